@@ -1,0 +1,129 @@
+// Package hookspec builds the Jobs and the RBAC that a render adds, and their arguments.
+package hookspec
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/yaml"
+
+	"github.com/standdown/standdown/internal/pair"
+)
+
+// Label is "true" on every object of a set, so that a later render can replace it.
+const Label = pair.Prefix + "hook"
+
+// Argo CD's names.
+const (
+	AnnotationHook = "argocd.argoproj.io/hook"
+	PreSync        = "PreSync"
+	PostSync       = "PostSync"
+)
+
+// Set describes the hooks of one namespace.
+type Set struct {
+	// Namespace is empty where the Deployments name none.
+	Namespace string
+	// Deployments are the managed ones; Marked those among them that keep their count.
+	Deployments, Marked []string
+	PostSync            bool
+	Image               string
+	Timeout             time.Duration
+	// PodTemplate is a strategic merge patch in YAML.
+	PodTemplate string
+	// MayBeRenamed makes the Jobs verify that nothing renamed them after the render.
+	MayBeRenamed bool
+}
+
+// object is any of a set's objects, without the empty status that the API's own types would write.
+type object struct {
+	APIVersion string              `json:"apiVersion"`
+	Kind       string              `json:"kind"`
+	Metadata   metav1.ObjectMeta   `json:"metadata"`
+	Rules      []rbacv1.PolicyRule `json:"rules,omitempty"`
+	RoleRef    *rbacv1.RoleRef     `json:"roleRef,omitempty"`
+	Subjects   []rbacv1.Subject    `json:"subjects,omitempty"`
+	Spec       *batchv1.JobSpec    `json:"spec,omitempty"`
+}
+
+// Documents returns the set's objects as YAML.
+func (s Set) Documents() ([][]byte, error) {
+	s.Deployments, s.Marked = sortedSet(s.Deployments), sortedSet(s.Marked)
+	objects := s.rbac()
+	phases := []string{PreSync}
+	if s.PostSync {
+		phases = append(phases, PostSync)
+	}
+	for _, phase := range phases {
+		job, err := s.job(phase)
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, job)
+	}
+	documents := make([][]byte, len(objects))
+	for i, o := range objects {
+		var err error
+		if documents[i], err = yaml.Marshal(o); err != nil {
+			return nil, err
+		}
+	}
+	return documents, nil
+}
+
+func sortedSet(names []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(names)))
+}
+
+// name differs between two applications in one namespace, and is short enough for a Job's label.
+func (s Set) name() string {
+	sum := sha256.Sum256([]byte(strings.Join(s.Deployments, "\n")))
+	return fmt.Sprintf("standdown-%x", sum[:5])
+}
+
+func (s Set) metadata(name, phase, wave, deletePolicy string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Name:      name,
+		Namespace: s.Namespace,
+		Labels:    map[string]string{Label: "true"},
+		Annotations: map[string]string{
+			AnnotationHook:                          phase,
+			"argocd.argoproj.io/sync-wave":          wave,
+			"argocd.argoproj.io/hook-delete-policy": deletePolicy,
+		},
+	}
+}
+
+// rbac serves both Jobs: Argo CD deletes a succeeded hook only when the whole sync ends.
+func (s Set) rbac() []object {
+	name := s.name()
+	metadata := s.metadata(name, PreSync, "-1", "BeforeHookCreation,HookSucceeded")
+	rule := func(group, resource string, names []string, verbs ...string) rbacv1.PolicyRule {
+		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: names, Verbs: verbs}
+	}
+	version := rbacv1.SchemeGroupVersion.String()
+	return []object{
+		{APIVersion: "v1", Kind: rbacv1.ServiceAccountKind, Metadata: metadata},
+		{APIVersion: version, Kind: "Role", Metadata: metadata, Rules: []rbacv1.PolicyRule{
+			rule(pair.GroupApps, "deployments", s.Deployments, "get", "patch"),
+			rule(pair.GroupApps, "deployments/scale", s.Deployments, "update"),
+			rule(pair.GroupApps, "deployments/status", s.Deployments, "patch"),
+			rule(pair.GroupArgo, "rollouts", nil, "list"),
+			rule("autoscaling", "horizontalpodautoscalers", nil, "list"),
+			rule(pair.GroupKEDA, "scaledobjects", nil, "list"),
+			rule("", "events", nil, "create"),
+		}},
+		{
+			APIVersion: version, Kind: "RoleBinding", Metadata: metadata,
+			RoleRef: &rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: "Role", Name: name},
+			// A subject with no namespace is in the binding's own, wherever that ends up.
+			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: name}},
+		},
+	}
+}

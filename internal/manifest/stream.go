@@ -1,0 +1,192 @@
+// Package manifest reads Kubernetes manifests as people save them, and writes them back with edits.
+// A document keeps its bytes unless an edit changes it. No syntax tree outlives the work on its
+// document, because a tree takes some thirty times the memory of its text.
+package manifest
+
+import (
+	"bytes"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// File is a stream of YAML or JSON documents.
+type File struct {
+	// Name is what errors and findings call the file.
+	Name string
+	Data []byte
+	// Optional marks a file that was found in a directory and need not be a manifest. It is skipped
+	// if its first document is no Kubernetes object and nothing in it suggests that one was meant.
+	Optional bool
+	// Locate, for generated text, traces a field of an object back to the file that a person edits.
+	Locate func(o *Object, path []string) Position
+}
+
+// Position is a line of a file, counted from 1.
+type Position struct {
+	File string
+	Line int
+}
+
+func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+
+// Stream is the documents of some files, in order.
+type Stream struct {
+	documents []*document
+}
+
+// Text returns a file's content as UTF-8 without a byte order mark.
+func Text(data []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	return text, err
+}
+
+// Parse reads every document, and returns what view makes of each object, in order. The items of a
+// List count as objects. view runs concurrently; a Node that it keeps holds on to its whole tree.
+func Parse[T any](files []File, view func(*Object, Node) (T, error)) (*Stream, []T, error) {
+	documents, err := splitAll(files)
+	if err != nil {
+		return nil, nil, err
+	}
+	views := make([][]T, len(documents))
+	err = forEach(documents, func(i int, d *document) error {
+		d.unreadable = d.read(func(o *Object, n Node) error {
+			v, err := view(o, n)
+			views[i] = append(views[i], v)
+			return err
+		})
+		if d.file.Optional && !IsLimit(d.unreadable) {
+			return nil
+		}
+		return d.unreadable
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	skipped, err := unrelatedFiles(documents)
+	if err != nil {
+		return nil, nil, err
+	}
+	var all []T
+	for i, d := range documents {
+		if !skipped[d.file] {
+			all = append(all, views[i]...)
+		}
+	}
+	return &Stream{slices.DeleteFunc(documents, func(d *document) bool { return skipped[d.file] })}, all, nil
+}
+
+func splitAll(files []File) ([]*document, error) {
+	var documents []*document
+	size := 0
+	for _, file := range files {
+		if size += len(file.Data); size > MaxBytes {
+			return nil, fmt.Errorf("%s: %w", file.Name, ErrTooLarge)
+		}
+		var err error
+		if file.Data, err = Text(file.Data); err != nil {
+			return nil, fmt.Errorf("%s: %w", file.Name, err)
+		}
+		for d := range split(&file) {
+			if documents = append(documents, d); len(documents) > maxDocuments {
+				return nil, fmt.Errorf("%s: %w", file.Name, errTooManyDocuments)
+			}
+			if len(d.body) > maxDocumentBytes {
+				return nil, d.errorAt(1, errDocumentTooLarge)
+			}
+		}
+	}
+	return documents, nil
+}
+
+// unrelatedFiles tells the optional files that are no manifests from those that are broken, by Argo CD's rule.
+func unrelatedFiles(documents []*document) (map[*File]bool, error) {
+	unrelated, hasObjects := map[*File]bool{}, map[*File]bool{}
+	for _, d := range documents {
+		switch {
+		case unrelated[d.file]:
+		case d.unreadable == nil:
+			hasObjects[d.file] = hasObjects[d.file] || d.hasContent
+		case hasObjects[d.file] || looksLikeManifest(d.file.Data):
+			return nil, d.unreadable
+		default:
+			unrelated[d.file] = true
+		}
+	}
+	return unrelated, nil
+}
+
+func looksLikeManifest(text []byte) bool {
+	return bytes.Contains(text, []byte("apiVersion:")) && bytes.Contains(text, []byte("kind:")) && bytes.Contains(text, []byte("metadata:"))
+}
+
+// Append adds a YAML document to the end of the stream.
+func (s *Stream) Append(text []byte) {
+	s.documents = append(s.documents, &document{body: text, opensFile: true, hasContent: true})
+}
+
+// Bytes applies the edits and returns the stream as one text.
+func (s *Stream) Bytes() ([]byte, error) {
+	if err := forEach(s.documents, func(_ int, d *document) error { return d.applyEdits() }); err != nil {
+		return nil, err
+	}
+	const separator = "---\n"
+	documents := slices.DeleteFunc(s.documents, func(d *document) bool { return d.removed })
+	size := 0
+	for _, d := range documents {
+		size += len(separator) + len(d.start) + len(d.body) + len(d.end) + 1
+	}
+	out := make([]byte, 0, size)
+	for _, d := range documents {
+		if len(out) > 0 && out[len(out)-1] != '\n' {
+			out = append(out, '\n')
+		}
+		// YAML lets a document follow "..." with no separator, but Argo CD would drop it in silence.
+		if len(out) > 0 && len(d.start) == 0 && !isMarker(d.body, "---") && (d.opensFile || d.hasContent) {
+			out = append(out, separator...)
+		}
+		body := d.body
+		if d.isJSON && len(documents) > 1 {
+			// Here JSON is read as YAML, and some readers of that refuse to indent with tabs.
+			body = bytes.ReplaceAll(body, []byte("\t"), []byte("  "))
+		}
+		out = append(append(append(out, d.start...), body...), d.end...)
+	}
+	s.documents = documents
+	return out, nil
+}
+
+// forEach works on the documents with every processor, and returns the error of the first that fails.
+func forEach(documents []*document, work func(int, *document) error) error {
+	var (
+		next    atomic.Int64
+		failed  atomic.Bool
+		workers sync.WaitGroup
+	)
+	errs := make([]error, len(documents))
+	for range min(runtime.GOMAXPROCS(0), len(documents)) {
+		workers.Go(func() {
+			for !failed.Load() {
+				i := int(next.Add(1)) - 1
+				if i >= len(documents) {
+					return
+				}
+				if errs[i] = work(i, documents[i]); errs[i] != nil {
+					failed.Store(true)
+				}
+			}
+		})
+	}
+	workers.Wait()
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

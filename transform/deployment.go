@@ -1,0 +1,76 @@
+package transform
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/standdown/standdown/internal/manifest"
+	"github.com/standdown/standdown/internal/pair"
+)
+
+type deployment struct {
+	// declares is whether spec.replicas has a value, and valid whether that is a count.
+	declares, valid bool
+	replicas        int
+	replicasText    string
+	replicasAt      manifest.Field
+	// recorded is the count that an earlier render stripped.
+	recorded int
+
+	drain, mode, rolloutElsewhere string
+	// marked is whether an earlier render has marked it.
+	marked bool
+	// replacedBy is the sync option that makes Argo CD replace it, if it has one.
+	replacedBy    string
+	syncOptionsAt manifest.Field
+}
+
+func readDeployment(o *manifest.Object, n manifest.Node) (*deployment, error) {
+	replicas := n.Get("spec", "replicas")
+	d := &deployment{declares: replicas.Exists(), replicasText: replicas.Text(), replicasAt: n.Field("spec", "replicas")}
+	d.replicas, d.valid = replicas.Count()
+
+	var firstErr error
+	read := func(path []string, wanted string, accepts func(manifest.Node) bool) manifest.Node {
+		value := n.Get(path...)
+		if value.Exists() && !accepts(value) && firstErr == nil {
+			firstErr = o.Errorf(n.Field(path...), "%s is %q; it must be %s", path[len(path)-1], value.Text(), wanted)
+		}
+		return value
+	}
+	oneOf := func(path []string, choices ...string) string {
+		wanted := strings.Join(choices, " or ")
+		return read(path, wanted, func(v manifest.Node) bool { return slices.Contains(choices, v.Text()) }).Text()
+	}
+	d.drain = oneOf(annotation(pair.AnnotationDrain), pair.Progressively, pair.OnSuccess, pair.Never)
+	modeLabel := oneOf(label(pair.LabelMode), pair.ModeStrip, pair.ModeMark)
+	d.mode = cmp.Or(oneOf(annotation(pair.AnnotationMode), pair.ModeStrip, pair.ModeMark), modeLabel)
+	d.marked = oneOf(label(pair.LabelManaged), "true") != "" && modeLabel == pair.ModeMark
+	d.rolloutElsewhere = read(annotation(pair.AnnotationRollout), "the name of a Rollout", func(v manifest.Node) bool {
+		return len(validation.IsDNS1123Subdomain(v.Text())) == 0
+	}).Text()
+	d.recorded, _ = read(annotation(pair.AnnotationDeclaredReplicas), "a whole number from 0", func(v manifest.Node) bool {
+		_, ok := v.Count()
+		return ok
+	}).Count()
+
+	for _, syncOption := range commaList(n.Get(annotation(annotationSyncOptions)...).Text()) {
+		if syncOption == "Replace=true" || syncOption == "Force=true" {
+			d.replacedBy, d.syncOptionsAt = syncOption, n.Field(annotation(annotationSyncOptions)...)
+		}
+	}
+	return d, firstErr
+}
+
+// size is the count in git, whether or not it has been stripped.
+func (d *deployment) size() int {
+	if d.declares {
+		return d.replicas
+	}
+	return d.recorded
+}
+
+func (d *deployment) declaresZero() bool { return d.valid && d.replicas == 0 }

@@ -1,0 +1,137 @@
+package transform
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/standdown/standdown/internal/hookspec"
+	"github.com/standdown/standdown/internal/manifest"
+	"github.com/standdown/standdown/internal/option"
+	"github.com/standdown/standdown/internal/pair"
+)
+
+// earlierHook is an object that an earlier render added.
+type earlierHook struct {
+	// deployments are those that it names, if it is the Role.
+	deployments []string
+	rulesAt     manifest.Field
+}
+
+func readEarlierHook(n manifest.Node) *earlierHook {
+	hook := &earlierHook{rulesAt: n.Field("rules")}
+	if rules := n.Get("rules").Items(); len(rules) > 0 {
+		hook.deployments = rules[0].Get("resourceNames").Texts()
+	}
+	return hook
+}
+
+func isEarlierHook(o *object) bool { return o.earlierHook != nil }
+
+// isPostSyncHook also knows Helm's hooks, which Argo CD runs unless an object has one of its own.
+func isPostSyncHook(annotations manifest.Node) bool {
+	if own := commaList(annotations.Get(hookspec.AnnotationHook).Text()); len(own) > 0 {
+		return slices.Contains(own, hookspec.PostSync)
+	}
+	helm := commaList(annotations.Get("helm.sh/hook").Text())
+	return slices.Contains(helm, "post-install") || slices.Contains(helm, "post-upgrade")
+}
+
+// addHooks replaces the hooks of any earlier render, and reports whether it added some.
+func (a *app) addHooks() (bool, error) {
+	if a.Options.Hooks == option.HooksNever || a.Options.HookImage == "" {
+		if err := a.verifyEarlierHooks(); err != nil {
+			return false, err
+		}
+		return false, a.verifyNoHooksNeeded()
+	}
+	for _, o := range a.where(isEarlierHook) {
+		o.Remove()
+	}
+	sets := a.hookSets()
+	for _, namespace := range slices.Sorted(maps.Keys(sets)) {
+		documents, err := sets[namespace].Documents()
+		if err != nil {
+			return false, err
+		}
+		for _, text := range documents {
+			a.stream.Append(text)
+		}
+	}
+	return len(sets) > 0, nil
+}
+
+func (a *app) hookSets() map[string]*hookspec.Set {
+	sets := map[string]*hookspec.Set{}
+	postSync := a.wantsPostSync()
+	for _, p := range a.pairs {
+		if !p.managed {
+			continue
+		}
+		namespace := a.keyOf(p.object).namespace
+		set := sets[namespace]
+		if set == nil {
+			set = &hookspec.Set{
+				PostSync: postSync, MayBeRenamed: a.Function,
+				Image: a.Options.HookImage, Timeout: a.Options.HookTimeout, PodTemplate: a.Options.HookPodTemplate,
+			}
+			sets[namespace] = set
+		}
+		// The hooks name a namespace only if a Deployment does, so that both land in the same one.
+		if p.Namespace != "" {
+			set.Namespace = p.Namespace
+		}
+		set.Deployments = append(set.Deployments, p.Name)
+		if p.mode == pair.ModeMark {
+			set.Marked = append(set.Marked, p.Name)
+		}
+	}
+	return sets
+}
+
+// wantsPostSync weighs that a PostSync hook makes Argo CD hold the sync, and every later commit,
+// until all of the application is Healthy.
+func (a *app) wantsPostSync() bool {
+	if a.Options.Hooks != option.HooksAuto {
+		return a.Options.Hooks == option.HooksAlways
+	}
+	heldAnyway := slices.ContainsFunc(a.objects, func(o *object) bool { return o.isPostSync && !isEarlierHook(o) })
+	return heldAnyway || !slices.ContainsFunc(a.objects, func(o *object) bool { return isRollout(o) && o.rollout.slow })
+}
+
+func (a *app) verifyNoHooksNeeded() error {
+	if a.Options.Hooks == option.HooksNever {
+		return nil
+	}
+	for _, p := range a.pairs {
+		switch {
+		case !p.managed:
+		case a.Options.Hooks != option.HooksAuto:
+			return fmt.Errorf("option hooks is %s, but hook-image is not set; set it to standdown's image", a.Options.Hooks)
+		case a.Plugin && p.mode == pair.ModeStrip:
+			return p.Errorf(p.deployment.replicasAt, "without the PreSync hook, removing its count would drop it to 1 pod; "+
+				"set STANDDOWN_HOOK_IMAGE on the sidecar or the parameter hook-image, or set hooks to never if you run `standdown claim` yourself")
+		}
+	}
+	return nil
+}
+
+// verifyEarlierHooks refuses hooks that were left behind by a rename of their Deployment.
+func (a *app) verifyEarlierHooks() error {
+	hooks := a.where(isEarlierHook)
+	if len(hooks) == 0 {
+		return nil
+	}
+	present := map[key]bool{}
+	for _, o := range a.where(isDeployment) {
+		present[a.keyOf(o)] = true
+	}
+	for _, o := range hooks {
+		for _, name := range o.earlierHook.deployments {
+			if !present[key{a.keyOf(o).namespace, name}] {
+				return o.Errorf(o.earlierHook.rulesAt, "this hook is for Deployment %s, which was renamed or removed after the hook was added; %s", name, hookspec.RenameRemedy)
+			}
+		}
+	}
+	return nil
+}
