@@ -25,7 +25,12 @@ type optionFlag struct {
 	texts []string
 }
 
-func (f *optionFlag) String() string { return strings.Join(f.texts, ",") }
+func (f *optionFlag) String() string {
+	if f.texts == nil && f.Option.Type != option.Bool {
+		return f.Default
+	}
+	return strings.Join(f.texts, ",")
+}
 
 func (f *optionFlag) Set(text string) error {
 	if !f.IsCollection() {

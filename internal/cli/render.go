@@ -14,7 +14,8 @@ import (
 )
 
 func addRenderCommands(root *cobra.Command) {
-	root.AddCommand(newRenderCommand(), newGenerateCommand())
+	root.AddCommand(newRenderCommand(), newGenerateCommand(), newCheckCommand())
+	makeFilter(root)
 }
 
 func newRenderCommand() *cobra.Command {

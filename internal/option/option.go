@@ -88,8 +88,10 @@ type Option struct {
 	Default string
 	// Choices are the only values, if there are any.
 	Choices []string
-	Scope   Scope
-	Doc     string
+	// IsYAML marks a string that holds YAML, which a KRM config may also give unquoted.
+	IsYAML bool
+	Scope  Scope
+	Doc    string
 
 	// field returns a pointer, of the Go type that goes with Type.
 	field func(*Values) any

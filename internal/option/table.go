@@ -40,7 +40,7 @@ var Table = []Option{
 		field: func(v *Values) any { return &v.Transform.HookTimeout },
 	},
 	{
-		Name: "hook-pod-template", Type: String, Scope: Everywhere,
+		Name: "hook-pod-template", Type: String, IsYAML: true, Scope: Everywhere,
 		Doc:   "strategic merge patch, in YAML, for the hooks' pod template: tolerations, pull secrets",
 		field: func(v *Values) any { return &v.Transform.HookPodTemplate },
 	},
@@ -55,7 +55,7 @@ var Table = []Option{
 		field: func(v *Values) any { return &v.Source.HelmValueFiles },
 	},
 	{
-		Name: "helm-values", Type: String, Scope: Helm,
+		Name: "helm-values", Type: String, IsYAML: true, Scope: Helm,
 		Doc:   "values in YAML, which override the value files",
 		field: func(v *Values) any { return &v.Source.HelmValues },
 	},

@@ -35,6 +35,19 @@ func findRepository(app, root string) (repository, error) {
 	return repository{root: app, app: app, guessed: true}, nil
 }
 
+// FromRepositoryRoot names a file as its git checkout does. Outside one, the name stays as it is.
+func FromRepositoryRoot(file string) string {
+	repo, err := findRepository(file, "")
+	if err != nil || repo.guessed {
+		return file
+	}
+	relative, err := filepath.Rel(repo.root, repo.app)
+	if err != nil {
+		return file
+	}
+	return relative
+}
+
 func realPath(path string) (string, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {

@@ -35,9 +35,7 @@ func Load(ctx context.Context, r Request) ([]manifest.File, error) {
 		return nil, err
 	}
 	if !info.IsDir() {
-		// The file that makes a directory a chart or a kustomization stands for it.
-		name := filepath.Base(r.Path)
-		if name != chartFile && !slices.Contains(konfig.RecognizedKustomizationFileNames(), name) {
+		if !standsForDirectory(r.Path) {
 			return loadFile(r.Path)
 		}
 		r.Path = filepath.Dir(r.Path)
@@ -54,6 +52,32 @@ func Load(ctx context.Context, r Request) ([]manifest.File, error) {
 	default:
 		return loadDirectory(r, repo)
 	}
+}
+
+// standsForDirectory recognises the file that makes a directory a chart or a kustomization.
+func standsForDirectory(path string) bool {
+	name := filepath.Base(path)
+	return name == chartFile || slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
+}
+
+// Applications groups paths into what is rendered together. Files in one directory belong together,
+// so that a shell's *.yaml finds a pair whose halves are in two files.
+func Applications(paths []string) [][]string {
+	var groups [][]string
+	groupOf := map[string]int{}
+	for _, path := range paths {
+		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || standsForDirectory(path) {
+			groups = append(groups, []string{path})
+			continue
+		}
+		dir := filepath.Dir(path)
+		if _, seen := groupOf[dir]; !seen {
+			groupOf[dir] = len(groups)
+			groups = append(groups, nil)
+		}
+		groups[groupOf[dir]] = append(groups[groupOf[dir]], path)
+	}
+	return groups
 }
 
 // Kind says what a directory is rendered as. As in Argo CD, the options of one kind choose it, and
