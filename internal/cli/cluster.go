@@ -2,4 +2,6 @@ package cli
 
 import "github.com/spf13/cobra"
 
-func addClusterCommands(*cobra.Command) {}
+func addClusterCommands(root *cobra.Command) {
+	root.AddCommand(newClaimCommand(), newDrainCommand(), newHookCommand(), newVersionCommand())
+}

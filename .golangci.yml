@@ -1,0 +1,84 @@
+version: "2"
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - copyloopvar
+    - depguard
+    - errorlint
+    - forbidigo
+    - gocritic
+    - misspell
+    - nilerr
+    - nolintlint
+    - revive
+    - unconvert
+    - unparam
+    - usetesting
+  settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(fmt\.Print.*|os\.(Exit|Stdout|Stderr))$
+          msg: only internal/cli prints or picks an exit code
+    # Imports run one way. Each rule lists all of this module that a package may import.
+    depguard:
+      rules:
+        upstream:
+          deny:
+            - {pkg: github.com/argoproj/argo-cd, desc: its dependency graph cannot be merged with ours}
+            - {pkg: github.com/argoproj/argo-rollouts, desc: use the view in internal/pair}
+            - {pkg: k8s.io/client-go/kubernetes/fake, desc: test on a real API server}
+            - {pkg: sigs.k8s.io/controller-runtime/pkg/client/fake, desc: test on a real API server}
+        binary:
+          files: ["!$test", "!**/e2e/**"]
+          deny:
+            - {pkg: github.com/argoproj/gitops-engine/pkg/sync, desc: it slows start-up; for tests only}
+            - {pkg: github.com/standdown/standdown/e2e, desc: for tests only}
+        leaves:
+          list-mode: lax
+          files: ["**/internal/pair/*.go", "**/internal/plan/*.go"]
+          deny: &module
+            - {pkg: github.com/standdown/standdown/, desc: "imports run one way: see docs/contributing.md"}
+        core:
+          list-mode: lax
+          files: ["**/internal/core/*.go"]
+          allow: [github.com/standdown/standdown/internal/pair]
+          deny:
+            - {pkg: github.com/standdown/standdown/, desc: "imports run one way: see docs/contributing.md"}
+            - {pkg: context, desc: the core is pure}
+            - {pkg: k8s.io/client-go, desc: the core is pure}
+            - {pkg: sigs.k8s.io/controller-runtime, desc: the core is pure}
+        live:
+          list-mode: lax
+          files: ["**/internal/live/*.go"]
+          allow:
+            - github.com/standdown/standdown/internal/pair
+            - github.com/standdown/standdown/internal/core
+            - github.com/standdown/standdown/internal/plan
+          deny: *module
+        above-live:
+          list-mode: lax
+          files: ["**/hooks/*.go", "**/controller/*.go", "**/internal/move/*.go"]
+          allow:
+            - github.com/standdown/standdown/internal/pair
+            - github.com/standdown/standdown/internal/core
+            - github.com/standdown/standdown/internal/plan
+            - github.com/standdown/standdown/internal/live
+          deny: *module
+  exclusions:
+    presets: [std-error-handling]
+    rules:
+      - path: ^(cmd/|e2e/|internal/(cli|docgen|image)/)|_test\.go$
+        linters: [forbidigo]
+
+formatters:
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [github.com/standdown/standdown]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0

@@ -1,0 +1,119 @@
+package bed
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/alicebob/miniredis/v2"
+
+	"github.com/standdown/standdown/e2e/tools"
+)
+
+// ArgoNamespace holds Argo CD's settings and Applications.
+const ArgoNamespace = "argocd"
+
+const argoSettings = `
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: argocd-cm, labels: {app.kubernetes.io/part-of: argocd}}
+data: {cluster.inClusterEnabled: "false", kustomize.buildOptions: --enable-helm}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: argocd-secret, labels: {app.kubernetes.io/part-of: argocd}}
+stringData: {server.secretkey: %q}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: bed, labels: {argocd.argoproj.io/secret-type: cluster}}
+stringData: {name: bed, server: %q, config: '{"bearerToken": %q, "tlsClientConfig": {"insecure": true}}'}
+---
+apiVersion: argoproj.io/v1alpha1
+kind: AppProject
+metadata: {name: default}
+spec:
+  sourceRepos: ["*"]
+  destinations: [{server: "*", namespace: "*"}]
+  clusterResourceWhitelist: [{group: "*", kind: "*"}]
+`
+
+func (b *Bed) startArgoCD(ctx context.Context) error {
+	root, err := tools.Root()
+	if err != nil {
+		return err
+	}
+	if err := errors.Join(b.CreateNamespace(ctx, ArgoNamespace), b.InstallCRDs(ctx, tools.ArgoCD)); err != nil {
+		return err
+	}
+	settings := fmt.Sprintf(argoSettings, rand.Text(), b.Config.Host, b.argoToken)
+	if err := Await(ctx, func() error { return b.Apply(ctx, ArgoNamespace, settings) }); err != nil {
+		return err
+	}
+	redis := miniredis.NewMiniRedis()
+	if err := redis.StartAddr(Loopback(FreePort())); err != nil {
+		return err
+	}
+	b.onStop(redis.Close)
+	env, err := b.argoEnvironment()
+	if err != nil {
+		return err
+	}
+	start := func(name string, extra []string, args ...string) error {
+		_, err := b.spawnTool(tools.ArgoCD, name, append(append(extra, env...), "ARGOCD_BINARY_NAME="+name), append(args, "--loglevel=warn")...)
+		return err
+	}
+
+	repoServer := FreePort()
+	if err := errors.Join(
+		start("argocd-cmp-server", []string{"STANDDOWN_HOOK_IMAGE=" + HookImage}, "--config-dir-path="+root),
+		start("argocd-repo-server", nil, "--address=127.0.0.1", "--port="+repoServer,
+			"--metrics-address=127.0.0.1", "--metrics-port="+FreePort(), "--redis="+redis.Addr()),
+	); err != nil {
+		return err
+	}
+	if err := errors.Join(awaitListener(ctx, "tcp", Loopback(repoServer)), awaitListener(ctx, "unix", filepath.Join(b.Dir, "sockets", "standdown.sock"))); err != nil {
+		return err
+	}
+	return start("argocd-application-controller", nil, "--namespace="+ArgoNamespace, "--repo-server="+Loopback(repoServer),
+		"--redis="+redis.Addr(), "--metrics-port="+FreePort(), "--operation-processors=30")
+}
+
+func (b *Bed) argoEnvironment() ([]string, error) {
+	path := []string{filepath.Dir(b.Standdown)}
+	for _, program := range []tools.Program{tools.Helm3, tools.Kustomize} {
+		file, err := program.Path()
+		if err != nil {
+			return nil, err
+		}
+		path = append(path, filepath.Dir(file))
+	}
+	env := []string{
+		"PATH=" + strings.Join(append(path, os.Getenv("PATH")), string(os.PathListSeparator)),
+		"ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false",
+	}
+	for variable, folder := range map[string]string{
+		"ARGOCD_PLUGINSOCKFILEPATH": "sockets", "ARGOCD_SSH_DATA_PATH": "ssh", "ARGOCD_TLS_DATA_PATH": "tls", "ARGOCD_GNUPGHOME": "gpg",
+	} {
+		if err := os.Mkdir(filepath.Join(b.Dir, folder), 0o700); err != nil {
+			return nil, err
+		}
+		env = append(env, variable+"="+filepath.Join(b.Dir, folder))
+	}
+	return env, nil
+}
+
+func awaitListener(ctx context.Context, network, address string) error {
+	return Await(ctx, func() error {
+		connection, err := new(net.Dialer).DialContext(ctx, network, address)
+		if err != nil {
+			return err
+		}
+		return connection.Close()
+	})
+}

@@ -1,0 +1,11 @@
+//go:build !linux
+
+package bed
+
+import "syscall"
+
+func isolated() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }
+
+func tethered() *syscall.SysProcAttr { return nil }
+
+func raiseLoopback() error { return nil }

@@ -1,0 +1,34 @@
+package bed
+
+import (
+	"context"
+
+	"github.com/standdown/standdown/e2e/tools"
+)
+
+// StartRollouts raises a bed from the APIServer layer to the Rollouts layer.
+func (b *Bed) StartRollouts(ctx context.Context) error {
+	if _, err := b.spawnTool(tools.ControllerManager, "kube-controller-manager", nil,
+		"--kubeconfig="+b.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=400",
+		"--controllers=deployment,replicaset,job,serviceaccount,garbagecollector,namespace,horizontalpodautoscaling,resourcequota"); err != nil {
+		return err
+	}
+	if err := b.startKubelet(ctx); err != nil {
+		return err
+	}
+	return b.StartRolloutsController(ctx)
+}
+
+// StartRolloutsController starts Argo Rollouts alone, for a bed that needs no pods.
+func (b *Bed) StartRolloutsController(ctx context.Context) error {
+	if err := b.CreateNamespace(ctx, "argo-rollouts"); err != nil {
+		return err
+	}
+	if err := b.InstallCRDs(ctx, tools.Rollouts); err != nil {
+		return err
+	}
+	var err error
+	b.RolloutsController, err = b.spawnTool(tools.Rollouts, "rollouts", []string{"POD_NAMESPACE=argo-rollouts"},
+		"--leader-elect=false", "--qps=200", "--burst=400", "--loglevel=warn", "--metricsPort="+FreePort(), "--healthzPort="+FreePort())
+	return err
+}

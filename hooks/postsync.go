@@ -1,0 +1,65 @@
+package hooks
+
+import (
+	"context"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/standdown/standdown/internal/core"
+	"github.com/standdown/standdown/internal/live"
+	"github.com/standdown/standdown/internal/pair"
+)
+
+// overtime is how long a request that is under way at the deadline may still take.
+const overtime = 10 * time.Second
+
+// PostSync runs the core until each pair has converged or its deadline has passed. It has no way to
+// fail, because nothing that it meets is a reason to fail a sync.
+func PostSync(ctx context.Context, config *rest.Config, o Options) []Result {
+	results := make([]Result, len(o.Deployments))
+	cluster, err := live.Connect(config)
+	if err != nil {
+		for i, name := range o.Deployments {
+			results[i] = Result{Deployment: name, Summary: "not checked: " + err.Error()}
+		}
+		return results
+	}
+
+	start := time.Now()
+	ctx, cancel := context.WithTimeout(ctx, o.Timeout+overtime)
+	defer cancel()
+	outcomes := cluster.Until(ctx, o.Namespace, o.Deployments, live.Pass{}, func(outcome live.Outcome) bool {
+		return converged(outcome) || !time.Now().Before(deadline(outcome, start, o.Timeout))
+	})
+	for i, outcome := range outcomes {
+		results[i] = Result{Deployment: o.Deployments[i], Summary: outcome.Summary()}
+		if !converged(outcome) {
+			results[i].Summary = "relaxed at the deadline so that the sync can end; " + outcome.Summary()
+		}
+	}
+	return results
+}
+
+func converged(o live.Outcome) bool {
+	return o.Missing() || (o.Reason.Final() && (o.Scale == nil || o.Scaled))
+}
+
+// deadline counts from "blocked since" if that is earlier than the hook's start, so that a standing
+// block costs only the first sync its whole wait.
+func deadline(o live.Outcome, start time.Time, timeout time.Duration) time.Time {
+	own := start.Add(timeout)
+	if o.Deployment == nil {
+		return own
+	}
+	block := core.Condition(o.Deployment, pair.ConditionDrainBlocked)
+	if block == nil || block.LastTransitionTime.After(start) {
+		return own
+	}
+	inherited := block.LastTransitionTime.Add(timeout)
+	// A pass that met a stale status or an error was no try: the block may have ended.
+	if grace := start.Add(min(timeout, live.FreshStatusWait)); (o.Reason == core.StatusStale || o.Err != nil) && grace.After(inherited) {
+		return grace
+	}
+	return inherited
+}

@@ -1,0 +1,101 @@
+package hooks
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/standdown/standdown/internal/core"
+	"github.com/standdown/standdown/internal/live"
+)
+
+const (
+	// answerWait is how long the API server may fail to answer one claim.
+	answerWait = 20 * time.Second
+	// refusalWait gives a Role that was created a moment ago time to take effect.
+	refusalWait = 3 * time.Second
+	// passWait bounds the pass, which is a courtesy that must not outlast the Job.
+	passWait = live.FreshStatusWait + 5*time.Second
+)
+
+// PreSync claims each Deployment's count, so that the apply that follows cannot reset it, and then
+// makes one pass of the core. If any result is Unsafe, it scales nothing.
+func PreSync(ctx context.Context, config *rest.Config, o Options) ([]Result, error) {
+	cluster, err := live.Connect(config)
+	if err != nil {
+		return nil, err
+	}
+	results := make([]Result, len(o.Deployments))
+	var present []string
+	// One wait serves all: what refuses or ignores the first claim is likely to do so to the rest.
+	patient := true
+	for i, name := range o.Deployments {
+		mark := slices.Contains(o.Marked, name)
+		claimed, err := claim(ctx, cluster, client.ObjectKey{Namespace: o.Namespace, Name: name}, mark, patient)
+		results[i] = judge(name, claimed, err, mark)
+		if apierrors.IsNotFound(err) {
+			continue
+		}
+		present = append(present, name)
+		patient = patient && err == nil
+		if results[i].Unsafe && !live.Refusal(err) && err != nil {
+			return results[:i+1], nil
+		}
+	}
+	if slices.ContainsFunc(results, func(r Result) bool { return r.Unsafe }) {
+		return results, nil
+	}
+
+	ctx, cancel := context.WithTimeout(ctx, passWait)
+	defer cancel()
+	for i, outcome := range cluster.Once(ctx, o.Namespace, present, live.Pass{}) {
+		results[slices.Index(o.Deployments, present[i])].Summary += "; " + outcome.Summary()
+	}
+	return results, nil
+}
+
+func claim(ctx context.Context, cluster *live.Cluster, key client.ObjectKey, mark, patient bool) (live.Claimed, error) {
+	ctx, cancel := context.WithTimeout(ctx, answerWait)
+	defer cancel()
+	for start := time.Now(); ; {
+		claimed, err := cluster.Claim(ctx, key, mark)
+		settled := err == nil || apierrors.IsNotFound(err) || (live.Refusal(err) && time.Since(start) > refusalWait)
+		if settled || !patient || !live.Sleep(ctx, live.PollInterval) {
+			return claimed, err
+		}
+	}
+}
+
+// judge fails a sync only when its apply could shrink a serving Deployment.
+func judge(name string, claimed live.Claimed, err error, mark bool) Result {
+	d := claimed.Deployment
+	atRisk := d == nil || core.CouldShrink(d, mark)
+	r := Result{Deployment: name}
+	switch {
+	case apierrors.IsNotFound(err):
+		r.Summary = "does not exist yet, so there is nothing to claim"
+	case err != nil && !atRisk:
+		r.Summary = fmt.Sprintf("not claimed, but this sync cannot shrink it (%v)", err)
+	case live.Refusal(err):
+		r.Unsafe = true
+		r.Summary = fmt.Sprintf("the claim was refused, so this sync could reset the count to 1: %v; "+
+			"check that the hook's Role was synced and that no admission policy refuses it a patch of the Deployment, then sync again", err)
+	case err != nil:
+		r.Unsafe = true
+		r.Summary = fmt.Sprintf("the API server did not answer, so this sync could reset the count to 1: %v; "+
+			"check that the hook's pod can reach it, then sync again", err)
+	case atRisk && !mark && core.SyncsByReplace(d):
+		r.Unsafe = true
+		r.Summary = fmt.Sprintf("this app syncs by replace, which would reset the count from %d to 1 whoever owns it; "+
+			"annotate the Deployment `standdown/mode: mark` in git, which keeps the count. "+
+			"To use strip, turn Replace=true off and sync once in mark mode first", *d.Spec.Replicas)
+	default:
+		r.Summary = claimed.Summary()
+	}
+	return r
+}

@@ -1,0 +1,106 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/spf13/cobra"
+
+	"github.com/standdown/standdown/hooks"
+)
+
+func newHookCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "hook",
+		Short:   "What the PreSync and PostSync Jobs run",
+		Example: "  standdown hook presync -- basket",
+		GroupID: groupCluster,
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(newPreSyncCommand(), newPostSyncCommand())
+	return cmd
+}
+
+func newPreSyncCommand() *cobra.Command {
+	var o hooks.Options
+	cmd := &cobra.Command{
+		Use:   "presync NAME...",
+		Short: "Claim each Deployment's count before an apply, then make one pass",
+		Long: `Claim each Deployment's count, so that an apply without spec.replicas does not reset it to 1,
+then make one pass of the core. Fails only if the apply could shrink a serving Deployment.`,
+		Example: "  standdown hook presync --mark=ledger -- basket ledger",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	kube := addKubeFlags(cmd)
+	cmd.Flags().StringArrayVar(&o.Marked, "mark", nil, "a Deployment among NAME that is in mark mode; repeat for each")
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		config, namespace, err := kube.config()
+		if err != nil {
+			return err
+		}
+		o.Namespace, o.Deployments = namespace, names
+		results, err := hooks.PreSync(cmd.Context(), config, o)
+		if err != nil {
+			return err
+		}
+		printResults(cmd.OutOrStdout(), namespace, results)
+		if slices.ContainsFunc(results, func(r hooks.Result) bool { return r.Unsafe }) {
+			return errors.New("stopping the sync before it changes anything")
+		}
+		return nil
+	}
+	return cmd
+}
+
+func newPostSyncCommand() *cobra.Command {
+	var o hooks.Options
+	cmd := &cobra.Command{
+		Use:   "postsync NAME...",
+		Short: "Run the core until each pair has converged, or relax at a deadline",
+		Long: `Run the core until each pair has converged. At the deadline, say why not and exit 0 all the same:
+the conditions and events stay as the signal, and the sync ends.`,
+		Example: "  standdown hook postsync --timeout=2m -- basket ledger",
+		Args:    cobra.MinimumNArgs(1),
+	}
+	kube := addKubeFlags(cmd)
+	cmd.Flags().DurationVar(&o.Timeout, "timeout", 2*time.Minute, `how long to wait, counted from "blocked since" if that is earlier than now`)
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		config, namespace, err := kube.config()
+		if err != nil {
+			// Not even this fails a sync.
+			cmd.PrintErrln("standdown: nothing was checked:", err)
+			return nil
+		}
+		o.Namespace, o.Deployments = namespace, names
+		printResults(cmd.OutOrStdout(), namespace, hooks.PostSync(cmd.Context(), config, o))
+		return nil
+	}
+	return cmd
+}
+
+func printResults(w io.Writer, namespace string, results []hooks.Result) {
+	for _, r := range results {
+		printPair(w, namespace, r.Deployment, r.Summary)
+	}
+}
+
+// printPair prints one line about a pair.
+func printPair(w io.Writer, namespace, name, text string) {
+	_, _ = fmt.Fprintf(w, "%s/%s: %s\n", namespace, name, plainLine(text))
+}
+
+// plainLine keeps text from a cluster, such as a webhook's answer, from breaking a line or steering a terminal.
+func plainLine(text string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return ' '
+		}
+		return r
+	}, text)
+}

@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // Kubeconfigs may name it, as they do for kubectl.
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/standdown/standdown/internal/live"
+)
+
+// kubectlFlag marks the flags that every cluster command shares with kubectl.
+const kubectlFlag = "kubectl"
+
+// kubeFlags are kubectl's usual flags.
+type kubeFlags struct {
+	kubeconfig string
+	overrides  clientcmd.ConfigOverrides
+}
+
+func addKubeFlags(cmd *cobra.Command) *kubeFlags {
+	k := &kubeFlags{}
+	flags := pflag.NewFlagSet(kubectlFlag, pflag.ContinueOnError)
+	flags.StringVar(&k.kubeconfig, clientcmd.RecommendedConfigPathFlag, "", "Path to the kubeconfig file to use")
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	clientcmd.BindOverrideFlags(&k.overrides, flags, names)
+	flags.VisitAll(func(f *pflag.Flag) { f.Annotations = map[string][]string{kubectlFlag: nil} })
+	cmd.Flags().AddFlagSet(flags)
+	return k
+}
+
+// config returns how to reach the cluster, and the namespace that the flags, the context or the pod name.
+func (k *kubeFlags) config() (*rest.Config, string, error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = k.kubeconfig
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &k.overrides)
+	config, err := loader.ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, "", errors.New("no cluster is configured; set KUBECONFIG or pass --kubeconfig")
+	}
+	if err != nil {
+		return nil, "", fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	namespace, _, err := loader.Namespace()
+	if err != nil {
+		return nil, "", fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	// The API server names a field manager after the user agent, and audit logs show it.
+	config.UserAgent = "standdown/" + version()
+	return config, namespace, nil
+}
+
+func (k *kubeFlags) connect() (*live.Cluster, string, error) {
+	config, namespace, err := k.config()
+	if err != nil {
+		return nil, "", err
+	}
+	cluster, err := live.Connect(config)
+	return cluster, namespace, err
+}

@@ -1,0 +1,142 @@
+// Package core decides what to do with a pair. It is pure: no client, no context, no clock.
+package core
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/standdown/standdown/internal/pair"
+)
+
+// Snapshot is all that a decision rests on.
+type Snapshot struct {
+	Deployment *appsv1.Deployment
+	// Rollouts refer to the Deployment, and are sorted by name.
+	Rollouts []pair.Rollout
+	// Autoscalers target the Deployment or one of the Rollouts.
+	Autoscalers []Autoscaler
+	// Unread says why Autoscalers may be incomplete. It is nil if they could all be read.
+	Unread error
+	// Undone lists the drains that were undone lately. Only the controller remembers any.
+	Undone []Undo
+}
+
+// Kinds of autoscaler.
+const (
+	KindHPA          = "HorizontalPodAutoscaler"
+	KindScaledObject = "ScaledObject"
+)
+
+// Autoscaler is an HPA or a KEDA ScaledObject.
+type Autoscaler struct {
+	Kind, Name string
+	Target     pair.Reference
+}
+
+func (a Autoscaler) String() string { return a.Kind + " " + a.Name }
+
+// Undo is a drain that another writer reversed.
+type Undo struct {
+	Writer string
+	At     time.Time
+}
+
+// Replicas is the Deployment's count, which the API server always fills in.
+func (s Snapshot) Replicas() int32 { return *s.Deployment.Spec.Replicas }
+
+// Drainer says who drains the live pair.
+func (s Snapshot) Drainer() pair.Drainer {
+	scaleDowns := make([]string, len(s.Rollouts))
+	for i := range s.Rollouts {
+		scaleDowns[i] = s.Rollouts[i].Spec.WorkloadRef.ScaleDown
+	}
+	return pair.DrainerOf(s.Deployment.Annotations[pair.AnnotationDrain], scaleDowns)
+}
+
+// Desired is the number of pods that the Rollouts want in all.
+func (s Snapshot) Desired() (total int32) {
+	for i := range s.Rollouts {
+		total += s.Rollouts[i].Desired()
+	}
+	return total
+}
+
+// Available is the number of pods that the Rollouts have available in all.
+func (s Snapshot) Available() (total int32) {
+	for i := range s.Rollouts {
+		total += s.Rollouts[i].Status.AvailableReplicas
+	}
+	return total
+}
+
+// Move returns the handover or handback that holds the pair, if one does.
+func (s Snapshot) Move() (pair.Move, bool) {
+	return pair.ParseMove(s.Deployment.Annotations[pair.AnnotationHold])
+}
+
+// FirstRollout returns the first Rollout that matches, or nil.
+func (s Snapshot) FirstRollout(match func(*pair.Rollout) bool) *pair.Rollout {
+	for i := range s.Rollouts {
+		if match(&s.Rollouts[i]) {
+			return &s.Rollouts[i]
+		}
+	}
+	return nil
+}
+
+// Stale returns a Rollout whose status is behind, or nil.
+func (s Snapshot) Stale() *pair.Rollout {
+	return s.FirstRollout(func(r *pair.Rollout) bool { return !r.Current(s.Deployment.Generation) })
+}
+
+// Healthy reports whether there are Rollouts, and all are known to be Healthy now.
+func (s Snapshot) Healthy() bool {
+	return len(s.Rollouts) > 0 && s.Stale() == nil && s.FirstRollout(notHealthy) == nil
+}
+
+func notHealthy(r *pair.Rollout) bool { return !r.Healthy() }
+
+func (s Snapshot) firstRevision() bool {
+	return s.FirstRollout((*pair.Rollout).OnFirstRevision) != nil
+}
+
+func (s Snapshot) deploymentAutoscaler(kind string) (Autoscaler, bool) {
+	i := slices.IndexFunc(s.Autoscalers, func(a Autoscaler) bool { return a.Kind == kind && a.Target.TargetsDeployment() })
+	if i < 0 {
+		return Autoscaler{}, false
+	}
+	return s.Autoscalers[i], true
+}
+
+// handedOver reports whether the Deployment has been at 0 behind every one of today's Rollouts.
+func (s Snapshot) handedOver() bool { return s.recorded(corev1.ConditionTrue) }
+
+// lowered reports whether a progressive hand-over to today's Rollout has lowered the Deployment.
+func (s Snapshot) lowered() bool { return s.recorded(corev1.ConditionFalse) }
+
+func (s Snapshot) recorded(status corev1.ConditionStatus) bool {
+	c := Condition(s.Deployment, pair.ConditionHandedOver)
+	if c == nil || c.Status != status {
+		return false
+	}
+	return s.FirstRollout(func(r *pair.Rollout) bool { return !strings.Contains(c.Message, uidMark(r)) }) == nil
+}
+
+// uidMark is how HandedOver's message names a Rollout: a stored format.
+func uidMark(r *pair.Rollout) string { return "(" + string(r.UID) + ")" }
+
+// rolloutNames names the Rollouts as the subject of a sentence.
+func (s Snapshot) rolloutNames() string {
+	names := make([]string, len(s.Rollouts))
+	for i := range s.Rollouts {
+		names[i] = s.Rollouts[i].Name
+	}
+	if len(names) == 1 {
+		return "Rollout " + names[0]
+	}
+	return "Rollouts " + strings.Join(names, ", ")
+}
