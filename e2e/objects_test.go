@@ -216,3 +216,21 @@ func (s *scene) awaitAvailable(want int32) {
 		return nil
 	})
 }
+
+func (s *scene) service() *corev1.Service {
+	s.t.Helper()
+	service := &corev1.Service{}
+	s.must(s.Client.Get(s.ctx, s.key(web), service))
+	return service
+}
+
+// awaitServiceReleased waits until the Service "web" selects more than one Rollout's pods.
+func (s *scene) awaitServiceReleased() {
+	s.t.Helper()
+	s.await(func() error {
+		if selector := s.service().Spec.Selector; selector[bed.RolloutHashLabel] != "" {
+			return fmt.Errorf("the Service still selects %v", selector)
+		}
+		return nil
+	})
+}

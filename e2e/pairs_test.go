@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strconv"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/standdown/standdown/e2e/bed"
 	"github.com/standdown/standdown/internal/pair"
 )
@@ -110,3 +112,6 @@ subjects: [{kind: ServiceAccount, name: user}]
 }
 
 const anything = `[{apiGroups: ["*"], resources: ["*"], verbs: ["*"]}]`
+
+// notOfARollout is a gate that keeps the pods of Rollouts from turning ready.
+func notOfARollout(pod *corev1.Pod) bool { return pod.Labels[bed.RolloutHashLabel] == "" }

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/alicebob/miniredis/v2"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/standdown/standdown/e2e/tools"
 )
@@ -55,6 +57,9 @@ func (b *Bed) startArgoCD(ctx context.Context) error {
 	if err := Await(ctx, func() error { return b.Apply(ctx, ArgoNamespace, settings) }); err != nil {
 		return err
 	}
+	if err := b.installIgnoreRule(ctx, root); err != nil {
+		return err
+	}
 	redis := miniredis.NewMiniRedis()
 	if err := redis.StartAddr(Loopback(FreePort())); err != nil {
 		return err
@@ -82,6 +87,16 @@ func (b *Bed) startArgoCD(ctx context.Context) error {
 	}
 	return start("argocd-application-controller", nil, "--namespace="+ArgoNamespace, "--repo-server="+Loopback(repoServer),
 		"--redis="+redis.Addr(), "--metrics-port="+FreePort(), "--operation-processors=30")
+}
+
+// installIgnoreRule patches argocd-cm with the rule that mark mode needs, as it is shipped.
+func (b *Bed) installIgnoreRule(ctx context.Context, root string) error {
+	rule, err := os.ReadFile(filepath.Join(root, "deploy", "ignore-rule", "argocd-cm.yaml"))
+	if err != nil {
+		return err
+	}
+	_, err = b.Clientset.CoreV1().ConfigMaps(ArgoNamespace).Patch(ctx, "argocd-cm", types.ApplyPatchType, rule, metav1.PatchOptions{FieldManager: "ignore-rule"})
+	return err
 }
 
 func (b *Bed) argoEnvironment() ([]string, error) {

@@ -49,7 +49,11 @@ func (k *kubelet) runContainer(ctx context.Context, pod *corev1.Pod) ([]byte, er
 	}
 	cmd := k.bed.Command(ctx, k.bed.Standdown, container.Args...)
 	cmd.Env = append(cmd.Env, "KUBECONFIG="+kubeconfig)
+	fields := map[string]string{"metadata.name": pod.Name, "metadata.namespace": pod.Namespace, "spec.serviceAccountName": pod.Spec.ServiceAccountName}
 	for _, variable := range container.Env {
+		if from := variable.ValueFrom; from != nil && from.FieldRef != nil {
+			variable.Value = fields[from.FieldRef.FieldPath]
+		}
 		cmd.Env = append(cmd.Env, variable.Name+"="+variable.Value)
 	}
 	return cmd.CombinedOutput()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/standdown/standdown/hooks"
+	"github.com/standdown/standdown/internal/hookspec"
 )
 
 func newHookCommand() *cobra.Command {
@@ -40,6 +42,9 @@ then make one pass of the core. Fails only if the apply could shrink a serving D
 	kube := addKubeFlags(cmd)
 	cmd.Flags().StringArrayVar(&o.Marked, "mark", nil, "a Deployment among NAME that is in mark mode; repeat for each")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		if err := hookspec.VerifyNotRenamed(os.Getenv); err != nil {
+			return err
+		}
 		config, namespace, err := kube.config()
 		if err != nil {
 			return err

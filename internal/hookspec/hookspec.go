@@ -114,7 +114,7 @@ func (s Set) rbac() []object {
 			rule(pair.GroupApps, "deployments", s.Deployments, "get", "patch"),
 			rule(pair.GroupApps, "deployments/scale", s.Deployments, "update"),
 			rule(pair.GroupApps, "deployments/status", s.Deployments, "patch"),
-			rule(pair.GroupArgo, "rollouts", nil, "list"),
+			rule(pair.GroupArgo, "rollouts", nil, "get", "list"),
 			rule("autoscaling", "horizontalpodautoscalers", nil, "list"),
 			rule(pair.GroupKEDA, "scaledobjects", nil, "list"),
 			rule("", "events", nil, "create"),
