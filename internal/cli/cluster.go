@@ -3,5 +3,8 @@ package cli
 import "github.com/spf13/cobra"
 
 func addClusterCommands(root *cobra.Command) {
-	root.AddCommand(newClaimCommand(), newDrainCommand(), newHookCommand(), newVersionCommand())
+	root.AddCommand(
+		newStatusCommand(), newClaimCommand(), newDrainCommand(), newHandoverCommand(), newHandbackCommand(),
+		newHookCommand(), newControllerCommand(), newVersionCommand(),
+	)
 }

@@ -24,6 +24,11 @@ const (
 	StanddownAlone
 )
 
+// String is the drainer's name in metrics and JSON.
+func (d Drainer) String() string {
+	return [...]string{"nobody", "opted-out", "rollouts-then-standdown", "standdown"}[d]
+}
+
 // Managed reports whether anyone drains the pair.
 func (d Drainer) Managed() bool {
 	return d == RolloutsThenStanddown || d == StanddownAlone

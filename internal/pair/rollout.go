@@ -1,6 +1,7 @@
 package pair
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 
@@ -24,6 +25,8 @@ type Rollout struct {
 type RolloutSpec struct {
 	Replicas    *int32      `json:"replicas,omitempty"`
 	WorkloadRef WorkloadRef `json:"workloadRef"`
+	// Strategy is kept whole, so that handback can print what it replaces.
+	Strategy json.RawMessage `json:"strategy,omitempty"`
 }
 
 // WorkloadRef names the object whose pod template a Rollout borrows.
@@ -91,6 +94,7 @@ func (r *Rollout) DeepCopyObject() runtime.Object { return r.clone() }
 func (r *Rollout) clone() *Rollout {
 	c := *r
 	r.DeepCopyInto(&c.ObjectMeta)
+	c.Spec.Strategy = slices.Clone(r.Spec.Strategy)
 	if r.Spec.Replicas != nil {
 		c.Spec.Replicas = new(*r.Spec.Replicas)
 	}

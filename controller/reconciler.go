@@ -1,0 +1,136 @@
+package controller
+
+import (
+	"context"
+	"sync"
+
+	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/manager"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/standdown/standdown/internal/core"
+	"github.com/standdown/standdown/internal/live"
+	"github.com/standdown/standdown/internal/metric"
+)
+
+// workers are many, because a slow admission webhook keeps one waiting for each pair that it guards.
+const workers = 32
+
+type reconciler struct {
+	cluster *live.Cluster
+	view    view
+	pass    live.Pass
+	metrics *metric.Collector
+	log     logr.Logger
+
+	mu    sync.Mutex
+	pairs map[client.ObjectKey]*history
+}
+
+// history is what the controller remembers of a pair. The queue gives a pair to one worker at a time.
+type history struct {
+	uid    types.UID
+	memory core.Memory
+	logged core.Reason
+}
+
+func (r *reconciler) watch(mgr manager.Manager) error {
+	r.pairs = map[client.ObjectKey]*history{}
+	b := builder.ControllerManagedBy(mgr).Named("standdown").
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
+		For(&appsv1.Deployment{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: matters}))
+	toDeployment := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) (requests []reconcile.Request) {
+		for _, name := range referred(o) {
+			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: o.GetNamespace(), Name: name}})
+		}
+		return requests
+	})
+	for _, kind := range referrers() {
+		b = b.Watches(kind, toDeployment)
+	}
+	return b.Complete(r)
+}
+
+// matters passes over a change to nothing that the core reads. That includes the text of a refusal,
+// which may differ on each try: recording it must not cause the next try.
+func matters(e event.UpdateEvent) bool {
+	essence := func(o client.Object) *appsv1.Deployment {
+		d, _ := o.DeepCopyObject().(*appsv1.Deployment)
+		d.ResourceVersion = ""
+		for i := range d.Status.Conditions {
+			if c := &d.Status.Conditions[i]; c.Reason == string(core.WriteRefused) {
+				c.Message, c.LastUpdateTime = "", c.LastTransitionTime
+			}
+		}
+		return d
+	}
+	return !equality.Semantic.DeepEqual(essence(e.ObjectOld), essence(e.ObjectNew))
+}
+
+// Reconcile makes one pass. It returns no error from a write, since that would mean back-off.
+func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
+	key, d := request.NamespacedName, &appsv1.Deployment{}
+	if err := r.view.cache.Get(ctx, key, d); err != nil {
+		r.forget(key)
+		return reconcile.Result{}, client.IgnoreNotFound(err)
+	}
+	snapshot, ours, err := r.view.snapshot(ctx, d)
+	if !ours {
+		r.forget(key)
+		return reconcile.Result{}, err
+	}
+
+	h, pass := r.remember(key, d.UID), r.pass
+	pass.Memory = &h.memory
+	o := r.cluster.Run(ctx, snapshot, pass)
+	if o.Missing() || ctx.Err() != nil {
+		return reconcile.Result{}, nil
+	}
+	if o.Scaled && o.Reason == core.Drained {
+		r.metrics.CountDrain(core.Writer(o.Deployment))
+	}
+	r.report(key, h, o)
+	if o.Err != nil || o.Reason.Blocks() {
+		return reconcile.Result{RequeueAfter: live.RetryInterval}, nil
+	}
+	return reconcile.Result{}, nil
+}
+
+// report logs what was done, and each new state that is worth knowing of.
+func (r *reconciler) report(key client.ObjectKey, h *history, o live.Outcome) {
+	log := r.log.WithValues("namespace", key.Namespace, "deployment", key.Name)
+	switch {
+	case o.Err != nil:
+		log.Error(o.Err, "pass failed; trying again in "+live.RetryInterval.String(), "scaled", o.Scaled)
+	case o.Reason == core.StatusStale:
+	case o.Scale != nil || (o.Reason != h.logged && o.Reason != core.Drained):
+		log.Info(o.Summary(), "reason", o.Reason, "replicas", o.Replicas(), "scaled", o.Scaled)
+		fallthrough
+	default:
+		h.logged = o.Reason
+	}
+}
+
+func (r *reconciler) remember(key client.ObjectKey, uid types.UID) *history {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if h := r.pairs[key]; h == nil || h.uid != uid {
+		r.pairs[key] = &history{uid: uid}
+	}
+	return r.pairs[key]
+}
+
+func (r *reconciler) forget(key client.ObjectKey) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.pairs, key)
+}
