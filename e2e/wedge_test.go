@@ -124,6 +124,11 @@ func TestARefusedClaimFailsPreSync(t *testing.T) {
 func TestAnAppThatSyncsByReplaceFailsPreSyncAndItsRemedyWorks(t *testing.T) {
 	s := newScene(t)
 	app := s.runningApp(bed.AppSettings{Source: bed.Plugin(), SyncOptions: []string{"Replace=true"}})
+	// Argo CD cannot create a Role by replace, so the first try ends before PreSync's Job.
+	s.must(app.Commit(s.ctx, bed.Files(bed.Services(), five.YAML(), progressive.YAML())))
+	status, err := app.Sync(s.ctx)
+	s.must(err)
+	s.contains(status.OperationState.Message, "already exists")
 	s.expectPreSyncToStop(app, "syncs by replace", "standdown/mode: mark")
 
 	s.must(app.Configure(s.ctx, bed.AppSettings{Source: bed.Plugin(), SyncOptions: []string{serverSide}}))

@@ -92,8 +92,8 @@ func judge(name string, claimed live.Claimed, err error, mark bool) Result {
 	case atRisk && !mark && core.SyncsByReplace(d):
 		r.Unsafe = true
 		r.Summary = fmt.Sprintf("this app syncs by replace, which would reset the count from %d to 1 whoever owns it; "+
-			"annotate the Deployment `standdown/mode: mark` in git, which keeps the count. "+
-			"To use strip, turn Replace=true off and sync once in mark mode first", *d.Spec.Replicas)
+			"take Replace=true off the Application and sync once with mode=mark (or `standdown/mode: mark`), which keeps the count, "+
+			"or keep Replace=true with mode=mark and hooks=never and run the controller", *d.Spec.Replicas)
 	default:
 		r.Summary = claimed.Summary()
 	}

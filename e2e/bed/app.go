@@ -151,7 +151,9 @@ func (a *App) sync(ctx context.Context, strategy string) (AppStatus, error) {
 		return AppStatus{}, err
 	}
 	id := rand.Text()
-	operation := fmt.Sprintf(`{"operation": {"info": [{"name": "id", "value": %q}], "sync": {"revision": %q, "prune": true, "syncOptions": %s, "syncStrategy": {%q: {}}}}}`,
+	// Argo CD's own API clears the last sync's results too; the next sync could take them for its own.
+	operation := fmt.Sprintf(`{"status": {"operationState": null},
+		"operation": {"info": [{"name": "id", "value": %q}], "sync": {"revision": %q, "prune": true, "syncOptions": %s, "syncStrategy": {%q: {}}}}}`,
 		id, a.revision, toJSON(a.settings.SyncOptions), strategy)
 	if err := a.request(a.bed.Clientset.RESTClient().Patch(types.MergePatchType)).Body([]byte(operation)).Do(ctx).Error(); err != nil {
 		return AppStatus{}, err

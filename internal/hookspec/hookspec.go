@@ -103,7 +103,9 @@ func (s Set) metadata(name, phase, wave, deletePolicy string) metav1.ObjectMeta 
 // rbac serves both Jobs: Argo CD deletes a succeeded hook only when the whole sync ends.
 func (s Set) rbac() []object {
 	name := s.name()
-	metadata := s.metadata(name, PreSync, "-1", "BeforeHookCreation,HookSucceeded")
+	// Not BeforeHookCreation: in an app that syncs by replace, Argo CD fails to create a Role, but leaves
+	// one behind that its next try can replace. Only then does PreSync get to say what is wrong.
+	metadata := s.metadata(name, PreSync, "-1", "HookSucceeded,HookFailed")
 	rule := func(group, resource string, names []string, verbs ...string) rbacv1.PolicyRule {
 		return rbacv1.PolicyRule{APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: names, Verbs: verbs}
 	}
