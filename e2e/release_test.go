@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -100,6 +101,11 @@ func TestReleasesNeverDouble(t *testing.T) {
 				d.Replicas = 0
 			}
 			c.settings.Source = bed.Plugin()
+			// A Service's selector is one field to server-side apply, so Argo CD and Argo Rollouts would take turns at it.
+			if c.strategy == bed.BlueGreen && slices.Contains(c.settings.SyncOptions, serverSide) {
+				c.settings.IgnoreDifferences = "[{kind: Service, jsonPointers: [/spec/selector]}]"
+				c.settings.SyncOptions = append(c.settings.SyncOptions, "RespectIgnoreDifferences=true")
+			}
 			app := s.runningApp(c.settings)
 			s.takeOver(app, d, r)
 			s.expectQuietReleases(app, d, r)

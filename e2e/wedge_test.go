@@ -76,11 +76,10 @@ func TestARefusedDrainRelaxesAndCostsOnlyTheFirstSyncItsWait(t *testing.T) {
 	s.contains(s.HookRuns(s.ns)[1].Log, "relaxed at the deadline", "left at 5 (WriteRefused)")
 	s.expectCount(web, 5)
 
-	scales := func() int { return len(s.requests(func(r bed.Request) bool { return r.Object.Subresource == "scale" })) }
-	before := scales()
+	before := len(s.scales())
 	s.ship(app, "2", five, progressive)
-	if second := s.HookRuns(s.ns)[3]; !strings.Contains(second.Log, "relaxed") || second.Duration >= timeout || scales() < before+2 {
-		t.Fatalf("want each hook to try, and PostSync to relax at once; got %d tries and %+v", scales()-before, second)
+	if second := s.HookRuns(s.ns)[3]; !strings.Contains(second.Log, "relaxed") || second.Duration >= timeout || len(s.scales()) < before+2 {
+		t.Fatalf("want each hook to try, and PostSync to relax at once; got %d tries and %+v", len(s.scales())-before, second)
 	}
 	if again := s.awaitCondition(web, pair.ConditionDrainBlocked, core.WriteRefused); !again.LastTransitionTime.Equal(&block.LastTransitionTime) {
 		t.Fatalf("blocked since moved from %s to %s", block.LastTransitionTime, again.LastTransitionTime)

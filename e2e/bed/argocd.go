@@ -34,7 +34,7 @@ stringData: {server.secretkey: %q}
 apiVersion: v1
 kind: Secret
 metadata: {name: bed, labels: {argocd.argoproj.io/secret-type: cluster}}
-stringData: {name: bed, server: %q, config: '{"bearerToken": %q, "tlsClientConfig": {"insecure": true}}'}
+stringData: {name: bed, server: %q, config: '{"bearerToken": %q, "disableCompression": true, "tlsClientConfig": {"insecure": true}}'}
 ---
 apiVersion: argoproj.io/v1alpha1
 kind: AppProject

@@ -114,7 +114,9 @@ func (k *kubelet) observe(pod *corev1.Pod, gone bool) {
 func (k *kubelet) run(ctx context.Context, pod *corev1.Pod) {
 	// A pod with no node is deleted at once, with no time spent terminating.
 	binding := &corev1.Binding{ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID}, Target: corev1.ObjectReference{Kind: "Node", Name: "bed"}}
-	persist(ctx, func() error { return k.bed.Clientset.CoreV1().Pods(pod.Namespace).Bind(ctx, binding, metav1.CreateOptions{}) })
+	persist(ctx, func() error {
+		return k.bed.Clientset.CoreV1().Pods(pod.Namespace).Bind(ctx, binding, metav1.CreateOptions{})
+	})
 	if strings.HasSuffix(pod.Spec.Containers[0].Image, ":"+BrokenTag) {
 		return
 	}

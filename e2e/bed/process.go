@@ -75,6 +75,9 @@ func (p *Process) Start() error {
 	return nil
 }
 
+// Ended is closed when the process has ended.
+func (p *Process) Ended() <-chan struct{} { return p.ended }
+
 // Kill ends the process with no warning.
 func (p *Process) Kill() { p.Signal(os.Kill) }
 
