@@ -1,0 +1,30 @@
+# A GitHub workflow for the repository that holds your manifests. Set the variable
+# STANDDOWN_REPOSITORY to the owner/name of your copy of standdown.
+name: standdown
+on: pull_request
+permissions:
+  contents: read
+  security-events: write
+jobs:
+  check:
+    runs-on: ubuntu-24.04
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/checkout@v5
+        with:
+          repository: ${{ vars.STANDDOWN_REPOSITORY }}
+          path: .standdown
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: .standdown/go.mod
+          cache-dependency-path: .standdown/go.sum
+      - run: go -C .standdown install ./cmd/standdown
+      - name: Check the native apps
+        run: standdown check examples/controller-only/manifests examples/check-in-ci/application.yaml -o sarif > standdown.sarif
+      # These may declare a count, since the plugin takes it out: check what Argo CD would get.
+      - name: Check the apps that use the plugin
+        run: standdown render examples/directory/manifests --strict > /dev/null
+      - if: ${{ !cancelled() }}
+        uses: github/codeql-action/upload-sarif@v4
+        with:
+          sarif_file: standdown.sarif

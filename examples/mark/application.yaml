@@ -1,0 +1,27 @@
+# The Deployment keeps its count in the manifest. Argo CD needs the rule in deploy/ignore-rule.
+apiVersion: argoproj.io/v1alpha1
+kind: Application
+metadata:
+  name: web-mark
+  namespace: argocd
+spec:
+  project: default
+  source:
+    repoURL: https://git.example.com/standdown.git
+    targetRevision: HEAD
+    path: examples/directory/manifests
+    plugin:
+      name: standdown
+      parameters:
+        - name: mode
+          string: mark
+  destination:
+    server: https://kubernetes.default.svc
+    namespace: web-mark
+  syncPolicy:
+    automated:
+      prune: true
+    syncOptions:
+      - CreateNamespace=true
+      # Without this, each release writes the count back, and the pods run twice until PostSync.
+      - RespectIgnoreDifferences=true
