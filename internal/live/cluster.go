@@ -89,6 +89,8 @@ func NewMapper() meta.RESTMapper {
 		scaledObjectKind,
 	} {
 		mapper.Add(kind, meta.RESTScopeNamespace)
+		// A cache of one namespace asks for the scope of the list's kind.
+		mapper.Add(kind.GroupVersion().WithKind(kind.Kind+"List"), meta.RESTScopeNamespace)
 	}
 	return mapper
 }
