@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -96,8 +97,14 @@ func (flags optionFlags) values() (option.Values, error) {
 	return option.Resolve(os.Getenv, flags.settings())
 }
 
+// collectLessOften holds a block that is never touched, and so takes no memory, but that the garbage
+// collector counts as live. Parsing makes far more garbage than it keeps, and a small heap would be
+// collected dozens of times. Unlike a higher GOGC, this adds the same amount to a heap of any size.
+var collectLessOften = sync.OnceValue(func() []byte { return make([]byte, 24<<20) })
+
 // loadRequest reads the manifests at a path, or from stdin for "-".
 func loadRequest(ctx context.Context, stdin io.Reader, path string, values option.Values) (transform.Request, error) {
+	collectLessOften()
 	request := transform.Request{Options: values.Transform}
 	var err error
 	if path == "-" {

@@ -61,6 +61,7 @@ STANDDOWN_* variables. Warnings are also written to the annotation standdown/war
   ARGOCD_APP_PARAMETERS='[{"name":"hooks","string":"never"}]' standdown generate`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			collectLessOften()
 			result, err := cmp.Generate(cmd.Context(), ".", os.Getenv)
 			return printResult(cmd, result, err)
 		},

@@ -24,6 +24,14 @@ type document struct {
 	opensFile, hasContent, isJSON, removed bool
 }
 
+// asYAML returns the text for a reader of YAML, which may refuse the tabs that JSON is indented with.
+func (d *document) asYAML() []byte {
+	if d.isJSON {
+		return bytes.ReplaceAll(d.body, []byte("\t"), []byte("  "))
+	}
+	return d.body
+}
+
 // parse returns the document node, or nil if there are only comments.
 func parse(text []byte) (*yaml.Node, error) {
 	if len(bytes.TrimSpace(text)) == 0 {
@@ -53,7 +61,7 @@ func parse(text []byte) (*yaml.Node, error) {
 
 // read parses the document and visits its objects.
 func (d *document) read(visit func(*Object, Node) error) error {
-	tree, err := parse(d.body)
+	tree, err := parse(d.asYAML())
 	if err != nil {
 		return d.syntaxError(err)
 	}

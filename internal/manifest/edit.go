@@ -38,7 +38,7 @@ func (d *document) applyEdits() error {
 	if len(d.edits) == 0 || d.removed {
 		return nil
 	}
-	tree, err := parse(d.body)
+	tree, err := parse(d.asYAML())
 	if err != nil {
 		return d.syntaxError(err)
 	}

@@ -9,6 +9,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+const jsonSpace = " \t\r\n"
+
 // splitJSON yields a document as it is, or one document for each object if it is a run of JSON
 // objects, which kubectl and Argo CD accept with no separator between them.
 func splitJSON(d *document, yield func(*document) bool) bool {
@@ -16,7 +18,6 @@ func splitJSON(d *document, yield func(*document) bool) bool {
 	if len(ends) == 0 {
 		return yield(d)
 	}
-	ends[len(ends)-1] = len(d.body)
 	at, line := 0, d.line
 	for i, end := range ends {
 		text := d.body[at:end]
@@ -35,17 +36,18 @@ func splitJSON(d *document, yield func(*document) bool) bool {
 	return true
 }
 
-// jsonObjectEnds returns the offset after each value, or nothing unless all of text is JSON.
+// jsonObjectEnds returns the offset after each value and its white space, or nothing unless all of text is JSON.
 func jsonObjectEnds(text []byte) []int {
-	if !bytes.HasPrefix(bytes.TrimLeft(text, " \t\r\n"), []byte("{")) {
+	if !bytes.HasPrefix(bytes.TrimLeft(text, jsonSpace), []byte("{")) {
 		return nil
 	}
 	var ends []int
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	for decoder.Decode(&struct{}{}) == nil && len(ends) <= maxDocuments {
-		ends = append(ends, int(decoder.InputOffset()))
+		rest := bytes.TrimLeft(text[decoder.InputOffset():], jsonSpace)
+		ends = append(ends, len(text)-len(rest))
 	}
-	if len(ends) <= maxDocuments && len(bytes.Trim(text[decoder.InputOffset():], " \t\r\n")) > 0 {
+	if n := len(ends); n == 0 || n <= maxDocuments && ends[n-1] < len(text) {
 		return nil
 	}
 	return ends

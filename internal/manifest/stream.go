@@ -43,6 +43,10 @@ type Stream struct {
 // Text returns a file's content as UTF-8 without a byte order mark.
 func Text(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if bytes.Equal(text, data) {
+		// The caller holds on to data, and a second copy would count twice towards the peak.
+		return data, err
+	}
 	return text, err
 }
 
@@ -151,9 +155,8 @@ func (s *Stream) Bytes() ([]byte, error) {
 			out = append(out, separator...)
 		}
 		body := d.body
-		if d.isJSON && len(documents) > 1 {
-			// Here JSON is read as YAML, and some readers of that refuse to indent with tabs.
-			body = bytes.ReplaceAll(body, []byte("\t"), []byte("  "))
+		if len(documents) > 1 {
+			body = d.asYAML()
 		}
 		out = append(append(append(out, d.start...), body...), d.end...)
 	}

@@ -184,7 +184,8 @@ func (h helm) run(ctx context.Context, args ...string) ([]byte, error) {
 	defer stop()
 	cmd := exec.CommandContext(ctx, helmCommand, args...)
 	cmd.Dir = h.repo.app
-	cmd.Env = append(os.Environ(),
+	// Helm is short-lived and spends much of its time collecting garbage. The user's GOGC comes later, and wins.
+	cmd.Env = append(append([]string{"GOGC=300"}, os.Environ()...),
 		"HELM_CACHE_HOME="+filepath.Join(h.home, "cache"),
 		"HELM_CONFIG_HOME="+filepath.Join(h.home, "config"),
 		"HELM_DATA_HOME="+filepath.Join(h.home, "data"))

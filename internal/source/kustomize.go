@@ -1,16 +1,20 @@
 package source
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/pkg/util"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
@@ -52,12 +56,29 @@ func loadKustomization(r Request, repo repository) ([]manifest.File, error) {
 		}
 		return nil, fmt.Errorf("%s: %w", file, cmp.Or(disk.refusal, err))
 	}
-	data, err := resources.AsYaml()
+	data, err := asYAML(resources.Resources())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
 	origins := &kustomizeOrigins{dir: r.Path, app: repo.app, kustomization: file, paths: disk.read}
 	return []manifest.File{{Name: file + " (built)", Data: data, Locate: origins.locate}}, nil
+}
+
+// asYAML writes what the kustomize command does, but with every processor.
+func asYAML(resources []*resource.Resource) ([]byte, error) {
+	documents := make([][]byte, len(resources))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, r := range resources {
+		group.Go(func() (err error) {
+			if documents[i], err = r.AsYAML(); err != nil {
+				return fmt.Errorf("%s %s: %w", r.GetKind(), r.GetName(), err)
+			}
+			return nil
+		})
+	}
+	err := group.Wait()
+	return bytes.Join(documents, []byte("---\n")), err
 }
 
 // kustomizeDisk is the disk as Kustomize sees it: confined to the repository, and with the options
