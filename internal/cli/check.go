@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -19,8 +18,6 @@ const (
 	exitVerdictBad  = 1
 	exitCouldNotRun = 2
 )
-
-var checkFormats = []string{"text", "json", "sarif"}
 
 func newCheckCommand() *cobra.Command {
 	cmd := &cobra.Command{
@@ -42,12 +39,8 @@ The annotation standdown/ignore silences findings by name:
 		return o.Scope != option.Everywhere || o.Name == "namespace" || o.Name == "strict"
 	})
 	cmd.Flags().Lookup("strict").Usage = "changes nothing here: a warning always gives exit code 1"
-	format := cmd.Flags().StringP("output", "o", "text", "format ("+strings.Join(checkFormats, "|")+")")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(checkFormats, cobra.ShellCompDirectiveNoFileComp))
+	format := addOneOf(cmd, "output", "o", "format", "text", "json", "sarif")
 	giveVerdict(cmd, func(args []string) (bool, error) {
-		if !slices.Contains(checkFormats, *format) {
-			return false, fmt.Errorf("output %q is not one of %s", *format, strings.Join(checkFormats, ", "))
-		}
 		values, err := flags.values()
 		if err != nil {
 			return false, err
@@ -56,7 +49,7 @@ The annotation standdown/ignore silences findings by name:
 		if err != nil {
 			return false, err
 		}
-		return finding.Warnings(findings) == 0, printFindings(cmd, findings, *format)
+		return finding.Warnings(findings) == 0, printFindings(cmd, findings, format.value)
 	})
 	return cmd
 }

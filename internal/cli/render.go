@@ -14,7 +14,7 @@ import (
 )
 
 func addRenderCommands(root *cobra.Command) {
-	root.AddCommand(newRenderCommand(), newGenerateCommand(), newCheckCommand())
+	root.AddCommand(newRenderCommand(), newGenerateCommand(), newCheckCommand(), newPreflightCommand())
 	makeFilter(root)
 }
 
@@ -70,12 +70,16 @@ STANDDOWN_* variables. Warnings are also written to the annotation standdown/war
 
 // printResult prints the findings even of a render that failed, since they may be why.
 func printResult(cmd *cobra.Command, result transform.Result, err error) error {
-	cmd.PrintErr(string(finding.Text(result.Findings, wantsColour(cmd.ErrOrStderr()))))
+	printRenderFindings(cmd, result)
 	if err != nil {
 		return err
 	}
 	_, err = cmd.OutOrStdout().Write(result.Manifests)
 	return err
+}
+
+func printRenderFindings(cmd *cobra.Command, result transform.Result) {
+	cmd.PrintErr(string(finding.Text(result.Findings, wantsColour(cmd.ErrOrStderr()))))
 }
 
 func pathsOrDefault(cmd *cobra.Command, args []string) []string {

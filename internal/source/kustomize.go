@@ -115,7 +115,7 @@ func (d *kustomizeDisk) ReadFile(path string) ([]byte, error) {
 	if d.size += len(data); d.size > manifest.MaxBytes {
 		err = manifest.ErrTooLarge
 	}
-	if err == nil && isManifestName(target) {
+	if err == nil {
 		// Kustomize would expand aliases and descend without bound.
 		err = manifest.WithinLimits(manifest.File{Name: path, Data: data})
 	}
@@ -124,8 +124,6 @@ func (d *kustomizeDisk) ReadFile(path string) ([]byte, error) {
 	}
 	return data, err
 }
-
-func isManifestName(path string) bool { return slices.Contains(manifestExtensions, filepath.Ext(path)) }
 
 // isKustomizeClone recognises the temporary directories into which Kustomize fetches remote bases.
 func isKustomizeClone(path string) bool {

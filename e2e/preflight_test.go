@@ -1,0 +1,146 @@
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"testing"
+
+	"github.com/standdown/standdown/e2e/bed"
+	"github.com/standdown/standdown/e2e/tools"
+	"github.com/standdown/standdown/internal/preflight"
+	"github.com/standdown/standdown/internal/sample"
+)
+
+// joined is a Deployment that is rendered as managed, and that no controller of the bed scales or runs pods for.
+func joined(name string, replicas int) string {
+	return sample.With(sample.Deployment(name, "annotations: {standdown/rollout: elsewhere}"), "replicas: 5", fmt.Sprintf("replicas: %d\n  paused: true", replicas))
+}
+
+// predictions runs preflight on manifests, and returns its predictions by name.
+func (s *scene) predictions(manifests string, args ...string) map[string]preflight.Prediction {
+	s.t.Helper()
+	r := s.run(manifests, s.Standdown, append([]string{"preflight", "-", "--output=json", "--namespace=" + s.ns}, args...)...)
+	var report struct{ Deployments []preflight.Prediction }
+	if err := json.Unmarshal([]byte(r.stdout), &report); err != nil {
+		s.t.Fatalf("%v: %s", err, r)
+	}
+	byName, code := map[string]preflight.Prediction{}, 0
+	for _, p := range report.Deployments {
+		if byName[p.Name] = p; p.Now != nil && p.WithoutClaim < *p.Now {
+			code = 1
+		}
+	}
+	s.expect(r, code)
+	return byName
+}
+
+// applier sends manifests to the cluster in one way.
+type applier struct {
+	name  string
+	flags []string
+	apply func(s *scene, manifests string)
+}
+
+func withKubectl(name string, flags []string, args ...string) applier {
+	return applier{name, flags, func(s *scene, manifests string) { s.kubectl(manifests, append(args, "--filename=-")...) }}
+}
+
+func withHelm(name string, helm tools.Program) applier {
+	return applier{name: name, apply: func(s *scene, manifests string) {
+		path, err := helm.Path()
+		s.must(err)
+		chart := sample.Files{"Chart.yaml": "apiVersion: v2\nname: shop\nversion: 1.0.0\n", "templates/all.yaml": manifests}.Write(s.t)
+		s.expect(s.run("", path, "upgrade", "--install", "shop", chart, "--namespace="+s.ns), 0)
+	}}
+}
+
+func TestPreflightPredictsWhatTheAPIServerDoes(t *testing.T) {
+	t.Parallel()
+	clientSide := withKubectl("client-side", []string{"--apply=client-side"}, "apply")
+	serverSide := withKubectl("server-side as kubectl", []string{"--apply=server-side"}, "apply", "--server-side", "--force-conflicts")
+	flux := withKubectl("server-side as flux", []string{"--field-manager=flux"}, "apply", "--server-side", "--force-conflicts", "--field-manager=flux")
+	created := withKubectl("created", nil, "create")
+	replaced := withKubectl("replace", []string{"--apply=replace"}, "replace")
+	helm3, helm4 := withHelm("helm3", tools.Helm3), withHelm("server-side as helm", tools.Helm4)
+
+	for _, c := range []struct {
+		first, next applier
+		// plain is the count that an unclaimed Deployment of 5 ends at, which keeps this test from passing on no change.
+		plain int32
+	}{
+		{clientSide, clientSide, 1}, {clientSide, serverSide, 1}, {clientSide, flux, 1}, {clientSide, replaced, 1},
+		{serverSide, serverSide, 1}, {serverSide, clientSide, 5}, {serverSide, flux, 5}, {flux, flux, 1},
+		{created, clientSide, 5}, {created, serverSide, 5}, {helm3, helm3, 1}, {helm4, helm4, 1},
+	} {
+		t.Run(c.first.name+" then "+c.next.name, func(t *testing.T) {
+			s := newScene(t)
+			histories := map[string]func(name string){
+				"plain":   func(string) {},
+				"scaled":  func(name string) { s.scale(name, "someone", 7) },
+				"drained": func(name string) { s.scale(name, "rollouts-controller", 0) },
+			}
+			var manifests []string
+			for history := range histories {
+				manifests = append(manifests, joined(history, 5), joined(history+"-claimed", 5))
+			}
+			c.first.apply(s, sample.Join(manifests...))
+			for history, happen := range histories {
+				happen(history)
+				happen(history + "-claimed")
+			}
+			if c.next.name != replaced.name {
+				manifests = append(manifests, joined("new", 5))
+			}
+			source := sample.Join(manifests...)
+			flags := c.next.flags
+			if c.first.name == c.next.name {
+				flags = nil
+			}
+
+			predicted := s.predictions(source, flags...)
+			s.expect(s.standdown("claim", "plain-claimed", "scaled-claimed", "drained-claimed"), 0)
+			rendered := s.run(source, s.Standdown, "render", "-")
+			s.expect(rendered, 0)
+			c.next.apply(s, rendered.stdout)
+
+			if got := predicted["plain"].Apply.String(); got != c.next.name || len(predicted) != len(manifests) {
+				t.Errorf("%d predictions for %s, not %d for %s", len(predicted), got, len(manifests), c.next.name)
+			}
+			s.expectCount("plain", c.plain)
+			for name, p := range predicted {
+				want := p.WithoutClaim
+				if _, unclaimed := histories[name]; !unclaimed {
+					want = p.WithClaim
+				}
+				if got := *s.deployment(name).Spec.Replicas; got != want {
+					t.Errorf("%s is at %d; predicted %+v", name, got, p)
+				}
+			}
+			for name, p := range s.predictions(source, flags...) {
+				if c.next.name != replaced.name && p.Advice() != "" {
+					t.Errorf("%s: after the apply there should be nothing left to change, but %s", name, p.Advice())
+				}
+			}
+		})
+	}
+}
+
+func TestPreflightAdvisesAClaimAndOnlyReads(t *testing.T) {
+	s := newScene(t)
+	source := joined(web, 5)
+	s.kubectl(source, "apply", "--filename=-")
+	as := s.account(anything)
+	run := func(args ...string) result {
+		return s.run(source, s.Standdown, append([]string{"preflight", "-", "--namespace=" + s.ns, as}, args...)...)
+	}
+	s.expect(run(), 1, "WITHOUT CLAIM", "from 5 to 1; first run: standdown claim "+web+" --namespace "+s.ns)
+	s.expect(run("--mode=mark"), 0)
+	if reads, writes := s.requests(func(bed.Request) bool { return true }), s.requests(bed.Request.Writes); len(reads) == 0 || len(writes) > 0 {
+		t.Errorf("requests %v, of which writes %v", reads, writes)
+	}
+	s.expect(s.standdown("claim", web), 0)
+	s.expect(run(), 0)
+	if r := run("--as=nobody"); r.code != 2 || r.stdout != "" {
+		t.Errorf("a Deployment that cannot be read must not count as absent: %s", r)
+	}
+}
