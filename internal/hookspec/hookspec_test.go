@@ -48,8 +48,8 @@ func TestArgoCDRunsRBACFirstAndDeletesItOnSuccess(t *testing.T) {
 		policies := hook.DeletePolicies(o)
 		got = append(got, fmt.Sprint(o.GetKind(), " ", hook.Types(o), " wave ", syncwaves.Wave(o),
 			" deleted ", slices.Contains(policies, common.HookDeletePolicyHookSucceeded)))
-		if !hook.IsHook(o) || !slices.Contains(policies, common.HookDeletePolicyBeforeHookCreation) {
-			t.Errorf("%s is not a hook that the next sync replaces", o.GetKind())
+		if !hook.IsHook(o) || o.GetKind() == "Job" && !slices.Contains(policies, common.HookDeletePolicyBeforeHookCreation) {
+			t.Errorf("%s is not a hook, or is a Job that the next sync cannot run again", o.GetKind())
 		}
 	}
 	want := []string{
@@ -65,7 +65,7 @@ func TestRoleWritesOnlyEventsAndTheNamedDeployments(t *testing.T) {
 	got := sample.Field(build(t, asItIs).OfKind("Role")[0], "rules")
 	got = strings.NewReplacer("map", "", "apiGroups:", "", "resourceNames:", "", "resources:", "", "verbs:", "", "[", "", "]", "").Replace(got)
 	want := "apps api web deployments get patch apps api web deployments/scale update apps api web deployments/status patch " +
-		"argoproj.io rollouts list autoscaling horizontalpodautoscalers list keda.sh scaledobjects list  events create"
+		"argoproj.io rollouts get list autoscaling horizontalpodautoscalers list keda.sh scaledobjects list  events create"
 	if got != want {
 		t.Errorf("got %s\nwant %s", got, want)
 	}
