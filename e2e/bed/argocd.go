@@ -69,8 +69,17 @@ func (b *Bed) startArgoCD(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	binary, err := tools.ArgoCD.Path()
+	if err != nil {
+		return err
+	}
 	start := func(name string, extra []string, args ...string) error {
-		_, err := b.spawnTool(tools.ArgoCD, name, append(append(extra, env...), "ARGOCD_BINARY_NAME="+name), append(args, "--loglevel=warn")...)
+		// As in Argo CD's image, the name picks the program, and is the field manager of a replace.
+		link := filepath.Join(b.Dir, name)
+		if err := os.Symlink(binary, link); err != nil {
+			return err
+		}
+		_, err := b.Spawn(name, link, append(extra, env...), append(args, "--loglevel=warn")...)
 		return err
 	}
 
