@@ -16,6 +16,12 @@ import (
 // kubectlFlag marks the flags that every cluster command shares with kubectl.
 const kubectlFlag = "kubectl"
 
+// SharedWithKubectl reports whether a flag is one of kubectl's usual ones.
+func SharedWithKubectl(f *pflag.Flag) bool {
+	_, shared := f.Annotations[kubectlFlag]
+	return shared
+}
+
 // kubeFlags are kubectl's usual flags.
 type kubeFlags struct {
 	kubeconfig string

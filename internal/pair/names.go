@@ -9,6 +9,7 @@ const Prefix = "standdown/"
 const (
 	LabelManaged = Prefix + "managed"
 	LabelMode    = Prefix + "mode"
+	LabelHook    = Prefix + "hook"
 )
 
 // Annotations.
@@ -47,6 +48,7 @@ type Term struct {
 var Labels = []Term{
 	{LabelManaged, "`\"true\"` on a managed Deployment and on its Rollouts in the same render. The admission policy selects by it."},
 	{LabelMode, "`mark` on a Deployment whose count stays in git. The ignore rule selects by it."},
+	{LabelHook, "`\"true\"` on the Jobs and RBAC that a render adds, so that a later render can replace them."},
 }
 
 // Annotations documents each annotation.
