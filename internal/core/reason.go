@@ -43,7 +43,7 @@ var Reasons = []Explanation{
 	{HandingOver, "The Deployment shrinks as the pods of its Rollout's first revision turn ready.", "Nothing."},
 	{RolloutNotHealthy, "A Rollout is progressing, paused or degraded.", "Promote or fix it. `--drain-when=serving` drains beside a paused or aborted canary."},
 	{RolloutEmpty, "The Rollouts have no available pod.", "Give a Rollout a count above 0."},
-	{WriteRefused, "The API server refused to scale the Deployment.", "Let standdown update `deployments/scale`, in RBAC and in admission policies."},
+	{WriteRefused, "The API server refused to scale the Deployment.", "Let standdown patch `deployments/scale`, in RBAC and in admission policies."},
 	{Doubled, "Shown by `status` and metrics only: the pair is ready to drain and nothing has drained it yet.", "Run `standdown drain NAME`, and install the hooks or the controller."},
 }
 

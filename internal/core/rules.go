@@ -74,7 +74,7 @@ func Refused(s Snapshot, to int32, cause error) Decision {
 	return Decision{
 		Reason:  WriteRefused,
 		Message: fmt.Sprintf("scaling from %d, set by %s, to %d was refused: %v", s.Replicas(), Writer(s.Deployment), to, cause),
-		Next:    "let standdown update deployments/scale, in RBAC and in admission policies",
+		Next:    "let standdown patch deployments/scale, in RBAC and in admission policies",
 	}
 }
 

@@ -114,7 +114,7 @@ func (s Set) rbac() []object {
 		{APIVersion: "v1", Kind: rbacv1.ServiceAccountKind, Metadata: metadata},
 		{APIVersion: version, Kind: "Role", Metadata: metadata, Rules: []rbacv1.PolicyRule{
 			rule(pair.GroupApps, "deployments", s.Deployments, "get", "patch"),
-			rule(pair.GroupApps, "deployments/scale", s.Deployments, "update"),
+			rule(pair.GroupApps, "deployments/scale", s.Deployments, "patch"),
 			rule(pair.GroupApps, "deployments/status", s.Deployments, "patch"),
 			rule(pair.GroupArgo, "rollouts", nil, "get", "list"),
 			rule("autoscaling", "horizontalpodautoscalers", nil, "list"),

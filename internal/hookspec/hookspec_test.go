@@ -64,7 +64,7 @@ func TestArgoCDRunsRBACFirstAndDeletesItOnSuccess(t *testing.T) {
 func TestRoleWritesOnlyEventsAndTheNamedDeployments(t *testing.T) {
 	got := sample.Field(build(t, asItIs).OfKind("Role")[0], "rules")
 	got = strings.NewReplacer("map", "", "apiGroups:", "", "resourceNames:", "", "resources:", "", "verbs:", "", "[", "", "]", "").Replace(got)
-	want := "apps api web deployments get patch apps api web deployments/scale update apps api web deployments/status patch " +
+	want := "apps api web deployments get patch apps api web deployments/scale patch apps api web deployments/status patch " +
 		"argoproj.io rollouts get list autoscaling horizontalpodautoscalers list keda.sh scaledobjects list  events create"
 	if got != want {
 		t.Errorf("got %s\nwant %s", got, want)

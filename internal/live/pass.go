@@ -10,6 +10,8 @@ import (
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	autoscalingapply "k8s.io/client-go/applyconfigurations/autoscaling/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/standdown/standdown/internal/core"
@@ -124,11 +126,12 @@ func (c *Cluster) apply(ctx context.Context, o Outcome, memory *core.Memory) Out
 
 // ScaleDeployment writes the count if the Deployment is still as seen, and returns its new resourceVersion.
 func (c *Cluster) ScaleDeployment(ctx context.Context, seen *appsv1.Deployment, replicas int32) (string, error) {
-	scale := &autoscalingv1.Scale{
-		ObjectMeta: metav1.ObjectMeta{Namespace: seen.Namespace, Name: seen.Name, ResourceVersion: seen.ResourceVersion},
-		Spec:       autoscalingv1.ScaleSpec{Replicas: replicas},
-	}
-	if err := c.client.SubResource("scale").Update(ctx, named(seen), client.WithSubResourceBody(scale)); err != nil {
+	// An update to 0 leaves the field with no owner, and the API server then stops recording who
+	// scales it. An apply owns the 0, so whoever raises the count next can be named.
+	applied := autoscalingapply.Scale().WithNamespace(seen.Namespace).WithName(seen.Name).WithResourceVersion(seen.ResourceVersion).
+		WithSpec(autoscalingapply.ScaleSpec().WithReplicas(replicas))
+	scale := &autoscalingv1.Scale{}
+	if err := c.client.SubResource("scale").Patch(ctx, named(seen), jsonPatch{types.ApplyPatchType, applied}, client.WithSubResourceBody(scale), client.ForceOwnership); err != nil {
 		return "", fmt.Errorf("scale Deployment %s: %w", client.ObjectKeyFromObject(seen), err)
 	}
 	return scale.ResourceVersion, nil

@@ -9,7 +9,7 @@ rules:
     verbs: [get, list, watch]
   - apiGroups: [apps]
     resources: [deployments/scale]
-    verbs: [update]
+    verbs: [patch]
   - apiGroups: [apps]
     resources: [deployments/status]
     verbs: [patch]
