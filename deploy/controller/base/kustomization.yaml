@@ -5,3 +5,5 @@ resources:
   - deployment.yaml
   - lease-rbac.yaml
   - rbac.yaml
+components:
+  - ../../image

@@ -1,0 +1,6 @@
+# The rule in argocd-cm.yaml, as values for the community's argo-cd chart.
+configs:
+  cm:
+    resource.customizations.ignoreDifferences.apps_Deployment: |
+      jqPathExpressions:
+        - select(.metadata.labels["standdown/mode"] == "mark") | .spec.replicas

@@ -1,0 +1,41 @@
+# A strategic merge would put these first, where kubectl logs and other patches expect Argo CD's own.
+- op: add
+  path: /spec/template/spec/initContainers/-
+  value:
+    name: standdown-install
+    image: standdown
+    args: [install-plugin, /plugin]
+    securityContext:
+      runAsNonRoot: true
+      allowPrivilegeEscalation: false
+      readOnlyRootFilesystem: true
+      capabilities: {drop: [ALL]}
+      seccompProfile: {type: RuntimeDefault}
+    volumeMounts:
+      - {name: standdown, mountPath: /plugin}
+- op: add
+  path: /spec/template/spec/containers/-
+  value:
+    name: standdown
+    image: replaced-by-the-repo-servers
+    command: [/var/run/argocd/argocd-cmp-server]
+    env:
+      - name: STANDDOWN_HOOK_IMAGE
+        valueFrom:
+          fieldRef:
+            fieldPath: metadata.annotations['standdown/hook-image']
+    # No runAsUser: to share a socket it must be the repo server's user, which is the image's 999
+    # unless the pod or OpenShift picks another for both.
+    securityContext:
+      runAsNonRoot: true
+      allowPrivilegeEscalation: false
+      readOnlyRootFilesystem: true
+      capabilities: {drop: [ALL]}
+      seccompProfile: {type: RuntimeDefault}
+    volumeMounts:
+      - {name: var-files, mountPath: /var/run/argocd}
+      - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}
+      - {name: standdown, mountPath: /home/argocd/cmp-server/config/plugin.yaml, subPath: plugin.yaml, readOnly: true}
+      - {name: standdown, mountPath: /usr/local/bin/standdown, subPath: standdown, readOnly: true}
+      # Not the repo server's own /tmp, which holds every repository.
+      - {name: standdown-tmp, mountPath: /tmp}
