@@ -36,5 +36,12 @@ picture: tools ## redraw the README's picture from a run of the demo
 bench: tools ## measure speed and memory beside the peers
 	go test $(E2E) -run='^$$' -bench=. ./e2e/bench/...
 
+# IMAGE reaches the command through the environment, unexpanded, so neither make nor the shell reads it as code.
+.PHONY: image
+unexport IMAGE
+image: export PUSH_TO := $(value IMAGE)
+image: ## write the image to dist/standdown.oci.tar, or with IMAGE=REGISTRY/NAME:TAG push it
+	go run ./internal/image -push="$$PUSH_TO"
+
 help: ## list the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)

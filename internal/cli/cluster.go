@@ -6,5 +6,6 @@ func addClusterCommands(root *cobra.Command) {
 	root.AddCommand(
 		newStatusCommand(), newClaimCommand(), newDrainCommand(), newHandoverCommand(), newHandbackCommand(),
 		newHookCommand(), newControllerCommand(), newVersionCommand(),
+		newInstallPluginCommand(),
 	)
 }
