@@ -15,8 +15,8 @@ import (
 	"github.com/standdown/standdown/internal/sample"
 )
 
-func configMapNamed(name, data string) string {
-	return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\ndata:\n  %s\n", name, data)
+func configMapNamed(name string) string {
+	return fmt.Sprintf("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: %s\ndata: {a: b}\n", name)
 }
 
 // idlePair has no pods, and so leaves Argo Rollouts nothing to write that a test could race with.
@@ -44,7 +44,7 @@ var chartFiles = sample.Files{
 	"apps/shop/templates/pair.yaml":    idlePair,
 	"apps/shop/templates/report.yaml":  reportTemplate,
 	"apps/shop/templates/NOTES.txt":    "replicas: 3\n",
-	"apps/shop/crds/stand-in.yaml":     configMapNamed("from-crds", "a: b"),
+	"apps/shop/crds/stand-in.yaml":     configMapNamed("from-crds"),
 	"charts/common/Chart.yaml":         "apiVersion: v2\nname: common\nversion: 1.0.0\n",
 	"charts/common/templates/cm.yaml":  reportTemplate,
 	"apps/shop/templates/_helpers.tpl": "{{/* nothing */}}",
@@ -56,11 +56,11 @@ var directoryFiles = sample.Files{
 	"app/escapes.json":        "{\n\t\"apiVersion\": \"v1\", \"kind\": \"ConfigMap\", \"metadata\": {\"name\": \"json\"},\n\t\"data\": {\"a\": \"\\/\\ud83d\\ude00\"}\n}",
 	"app/list.yaml":           "apiVersion: v1\nkind: List\nitems:\n- {apiVersion: v1, kind: ConfigMap, metadata: {name: listed}}\n",
 	"app/values.yaml":         "replicas: 3\n",
-	"app/skipped.yaml":        "# +argocd:skip-file-rendering\n" + configMapNamed("skipped", "a: b"),
-	"app/notes.txt":           configMapNamed("text", "a: b"),
-	"app/upper.YAML":          configMapNamed("upper", "a: b"),
-	"app/deep/er/nested.yaml": configMapNamed("nested", "a: b"),
-	"app/deep/draft.yaml":     configMapNamed("draft", "a: b"),
+	"app/skipped.yaml":        "# +argocd:skip-file-rendering\n" + configMapNamed("skipped"),
+	"app/notes.txt":           configMapNamed("text"),
+	"app/upper.YAML":          configMapNamed("upper"),
+	"app/deep/er/nested.yaml": configMapNamed("nested"),
+	"app/deep/draft.yaml":     configMapNamed("draft"),
 }
 
 var kustomizeFiles = sample.Files{
@@ -74,7 +74,7 @@ var kustomizeFiles = sample.Files{
 	"overlay/Chart.yaml":                      "a kustomization comes first",
 	"components/a/kustomization.yaml":         "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\ncommonAnnotations: {from: a}\n",
 	"components/b/kustomization.yaml":         "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [cm.yaml]\n",
-	"components/b/cm.yaml":                    configMapNamed("from-b", "a: b"),
+	"components/b/cm.yaml":                    configMapNamed("from-b"),
 }
 
 func TestPluginRendersWhatArgoCDRenders(t *testing.T) {

@@ -103,7 +103,7 @@ func TestPreflightPredictsWhatTheAPIServerDoes(t *testing.T) {
 			s.expect(rendered, 0)
 			c.next.apply(s, rendered.stdout)
 
-			if got := predicted["plain"].Apply.String(); got != c.next.name || len(predicted) != len(manifests) {
+			if got := predicted["plain"].String(); got != c.next.name || len(predicted) != len(manifests) {
 				t.Errorf("%d predictions for %s, not %d for %s", len(predicted), got, len(manifests), c.next.name)
 			}
 			s.expectCount("plain", c.plain)

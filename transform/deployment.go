@@ -20,7 +20,7 @@ type deployment struct {
 	// recorded is the count that an earlier render stripped.
 	recorded int
 
-	drain, mode, rolloutElsewhere string
+	drain, mode, modeLabel, rolloutElsewhere string
 	// marked is whether an earlier render has marked it.
 	marked bool
 	// replacedBy is the sync option that makes Argo CD replace it, if it has one.
@@ -46,9 +46,9 @@ func readDeployment(o *manifest.Object, n manifest.Node) (*deployment, error) {
 		return read(path, wanted, func(v manifest.Node) bool { return slices.Contains(choices, v.Text()) }).Text()
 	}
 	d.drain = oneOf(annotation(pair.AnnotationDrain), pair.Progressively, pair.OnSuccess, pair.Never)
-	modeLabel := oneOf(label(pair.LabelMode), pair.ModeStrip, pair.ModeMark)
-	d.mode = cmp.Or(oneOf(annotation(pair.AnnotationMode), pair.ModeStrip, pair.ModeMark), modeLabel)
-	d.marked = oneOf(label(pair.LabelManaged), "true") != "" && modeLabel == pair.ModeMark
+	d.modeLabel = oneOf(label(pair.LabelMode), pair.ModeStrip, pair.ModeMark)
+	d.mode = cmp.Or(oneOf(annotation(pair.AnnotationMode), pair.ModeStrip, pair.ModeMark), d.modeLabel)
+	d.marked = oneOf(label(pair.LabelManaged), "true") != "" && d.modeLabel == pair.ModeMark
 	d.rolloutElsewhere = read(annotation(pair.AnnotationRollout), "the name of a Rollout", func(v manifest.Node) bool {
 		return len(validation.IsDNS1123Subdomain(v.Text())) == 0
 	}).Text()

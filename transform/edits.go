@@ -14,11 +14,13 @@ func (p *workloadPair) edit(takeOver, hooks bool) {
 		return
 	}
 	if p.managed {
-		p.Set("true", label(pair.LabelManaged)...)
-		if p.mode == pair.ModeMark {
-			p.Set(pair.ModeMark, label(pair.LabelMode)...)
-		} else {
-			p.strip(hooks)
+		for _, o := range p.copies {
+			o.Set("true", label(pair.LabelManaged)...)
+			if p.mode == pair.ModeMark {
+				o.Set(pair.ModeMark, label(pair.LabelMode)...)
+			} else {
+				strip(o, hooks)
+			}
 		}
 	}
 	for _, r := range p.rollouts {
@@ -33,22 +35,20 @@ func (p *workloadPair) edit(takeOver, hooks bool) {
 	}
 }
 
-func (p *workloadPair) strip(hooks bool) {
-	d := p.deployment
-	p.Delete(label(pair.LabelMode)...)
-	if d.mode == pair.ModeStrip {
-		// Said by a label alone, it would be lost with the label.
-		p.Set(pair.ModeStrip, annotation(pair.AnnotationMode)...)
+func strip(o *object, hooks bool) {
+	d := o.deployment
+	if d.modeLabel == pair.ModeMark {
+		o.Delete(label(pair.LabelMode)...)
 	}
 	switch {
 	case d.declaresZero():
-		p.Delete(annotation(pair.AnnotationDeclaredReplicas)...)
-	case d.declares:
-		p.Set(strconv.Itoa(d.replicas), annotation(pair.AnnotationDeclaredReplicas)...)
+		o.Delete(annotation(pair.AnnotationDeclaredReplicas)...)
+	case d.valid:
+		o.Set(strconv.Itoa(d.replicas), annotation(pair.AnnotationDeclaredReplicas)...)
 	}
 	// Without the hooks' claim, a 0 that is taken out becomes 1.
 	if hooks || !d.declaresZero() {
-		p.Delete("spec", "replicas")
+		o.Delete("spec", "replicas")
 	}
 }
 

@@ -22,13 +22,12 @@ var pairChecks = []func(*workloadPair) []located{
 	replicasDeclared, neverDrained, misspeltInPair, rolloutWithoutReplicas, autoscalerOnDeployment, replacedOnSync,
 }
 
-// findings returns what is not silenced, on the object itself or on another of its pair.
+// findings returns what is not silenced, on its own object or on the Deployment of its pair.
 func (a *app) findings() []located {
 	var all []located
-	keep := func(found []located, related ...*object) {
+	keep := func(found []located, silenced ...string) {
 		for _, f := range found {
-			silences := func(o *object) bool { return slices.Contains(o.ignored, f.kind.Name) }
-			if !silences(f.object) && !slices.ContainsFunc(related, silences) {
+			if !slices.Contains(f.object.ignored, f.kind.Name) && !slices.Contains(silenced, f.kind.Name) {
 				all = append(all, f)
 			}
 		}
@@ -38,14 +37,7 @@ func (a *app) findings() []located {
 			continue
 		}
 		for _, check := range pairChecks {
-			for _, f := range check(p) {
-				if isRollout(f.object) && f.kind != finding.NeverDrained {
-					// What one Rollout silences, another on the same Deployment still reports.
-					keep([]located{f}, p.object)
-				} else {
-					keep([]located{f}, append([]*object{p.object}, p.rollouts...)...)
-				}
-			}
+			keep(check(p), p.ignored...)
 		}
 	}
 	for _, r := range a.unpaired {

@@ -62,6 +62,17 @@ func (a *app) where(is func(*object) bool) []*object {
 	return slices.DeleteFunc(slices.Clone(a.objects), func(o *object) bool { return !is(o) })
 }
 
+func (a *app) copiesOf(isKind func(*object) bool) map[key][]*object {
+	copies := map[key][]*object{}
+	for _, o := range a.where(isKind) {
+		copies[a.keyOf(o)] = append(copies[a.keyOf(o)], o)
+	}
+	return copies
+}
+
+// isLast reports whether o is the one that Argo CD applies, of objects with one name.
+func isLast(o *object, copies []*object) bool { return o == copies[len(copies)-1] }
+
 func isDeployment(o *object) bool { return o.deployment != nil }
 
 func isRollout(o *object) bool { return o.rollout != nil }

@@ -10,6 +10,8 @@ import (
 // workloadPair is a Deployment and the Rollouts that borrow its template.
 type workloadPair struct {
 	*object
+	// copies has each document of the Deployment. The last decides, as in Argo CD, but kubectl applies all.
+	copies []*object
 	// rollouts is empty if they are all rendered elsewhere.
 	rollouts []*object
 	// autoscalers are those that target the Deployment.
@@ -31,13 +33,13 @@ func (a *app) findPairs() error {
 	deployments := a.indexOf(isDeployment)
 	rolloutsOf := a.rolloutsByDeployment(deployments)
 	autoscalersOf, minimums := a.autoscalersByTarget(deployments)
-	// A Deployment that is there twice is edited twice, since kubectl would apply both.
+	copiesOf := a.copiesOf(isDeployment)
 	for _, o := range a.where(isDeployment) {
 		k, d := a.keyOf(o), o.deployment
-		p := &workloadPair{object: o, rollouts: rolloutsOf[k], autoscalers: autoscalersOf[k], minimums: map[*object]int{}}
-		if len(p.rollouts) == 0 && d.rolloutElsewhere == "" {
+		if !isLast(o, copiesOf[k]) || len(rolloutsOf[k]) == 0 && d.rolloutElsewhere == "" {
 			continue
 		}
+		p := &workloadPair{object: o, copies: copiesOf[k], rollouts: rolloutsOf[k], autoscalers: autoscalersOf[k], minimums: map[*object]int{}}
 		var scaleDowns []string
 		elsewhere := d.rolloutElsewhere != ""
 		for _, r := range p.rollouts {
@@ -62,15 +64,10 @@ func (a *app) findPairs() error {
 }
 
 func (a *app) rolloutsByDeployment(deployments index) map[key][]*object {
-	rollouts := a.where(isRollout)
-	// Of two objects with one name, Argo CD applies the last.
-	last := map[key]*object{}
-	for _, r := range rollouts {
-		last[a.keyOf(r)] = r
-	}
+	copiesOf := a.copiesOf(isRollout)
 	byDeployment := map[key][]*object{}
-	for _, r := range rollouts {
-		if !r.rollout.workload.IsWorkloadDeployment() || r.rollout.workload.Name == "" || last[a.keyOf(r)] != r {
+	for _, r := range a.where(isRollout) {
+		if !r.rollout.workload.IsWorkloadDeployment() || r.rollout.workload.Name == "" || !isLast(r, copiesOf[a.keyOf(r)]) {
 			continue
 		}
 		target, found, ambiguous := deployments.resolve(key{a.keyOf(r).namespace, r.rollout.workload.Name})

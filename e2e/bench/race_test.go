@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/standdown/standdown/e2e/tools"
+	"github.com/standdown/standdown/internal/pair"
 )
 
 // runner is a command and what its runs have cost.
@@ -58,8 +59,8 @@ func (r *runner) run(b *testing.B) {
 	}
 }
 
-// expect makes sure that what was timed did the work.
-func (r *runner) expect(b *testing.B, text string, times int) {
+// expectStripped makes sure that what was timed did the work.
+func (r *runner) expectStripped(b *testing.B, deployments int) {
 	b.Helper()
 	output, err := os.Open(r.output)
 	if err != nil {
@@ -68,10 +69,10 @@ func (r *runner) expect(b *testing.B, text string, times int) {
 	defer func() { _ = output.Close() }()
 	found := 0
 	for lines := bufio.NewScanner(output); lines.Scan(); {
-		found += bytes.Count(lines.Bytes(), []byte(text))
+		found += bytes.Count(lines.Bytes(), []byte(pair.AnnotationDeclaredReplicas))
 	}
-	if found != times {
-		b.Fatalf("the output of %s has %q %d times, not %d", r.name, text, found, times)
+	if found != deployments {
+		b.Fatalf("%s stripped %d Deployments, not %d", r.name, found, deployments)
 	}
 }
 

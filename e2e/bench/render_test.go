@@ -10,7 +10,6 @@ import (
 	"testing"
 
 	"github.com/standdown/standdown/e2e/tools"
-	"github.com/standdown/standdown/internal/pair"
 	"github.com/standdown/standdown/internal/sample"
 )
 
@@ -96,14 +95,14 @@ func BenchmarkStream(b *testing.B) {
 	file := stream(b, 10_000)
 	ours := command("standdown", standdown(b), "render", file)
 	race(b, ours, command("yq", program(b, tools.Yq), `del(select(.kind == "Deployment").spec.replicas)`, file))
-	ours.expect(b, pair.AnnotationDeclaredReplicas, 400)
+	ours.expectStripped(b, 400)
 }
 
 func BenchmarkTenTimesTheStream(b *testing.B) {
 	binary := standdown(b)
 	large := command("large", binary, "render", stream(b, 100_000))
 	race(b, large, command("small", binary, "render", stream(b, 10_000)))
-	large.expect(b, pair.AnnotationDeclaredReplicas, 4000)
+	large.expectStripped(b, 4000)
 }
 
 func BenchmarkKustomization(b *testing.B) {
@@ -116,7 +115,7 @@ func BenchmarkKustomization(b *testing.B) {
 	dir := files.Write(b)
 	ours := command("standdown", standdown(b), "render", dir)
 	race(b, ours, command("kustomize", program(b, tools.Kustomize), "build", dir))
-	ours.expect(b, pair.AnnotationDeclaredReplicas, 40)
+	ours.expectStripped(b, 40)
 }
 
 func BenchmarkChart(b *testing.B) {
@@ -132,7 +131,7 @@ func BenchmarkChart(b *testing.B) {
 				ours := command("standdown", standdown(b), "render", dir)
 				b.Setenv("PATH", filepath.Dir(path)+string(os.PathListSeparator)+os.Getenv("PATH"))
 				race(b, ours, command("helm", path, "template", dir))
-				ours.expect(b, pair.AnnotationDeclaredReplicas, objects/documentsInTeam)
+				ours.expectStripped(b, objects/documentsInTeam)
 			})
 		}
 	}
@@ -144,7 +143,7 @@ func BenchmarkStartUp(b *testing.B) {
 		b.Run(helm.Name, func(b *testing.B) {
 			ours := command("standdown", standdown(b), "render", file)
 			race(b, ours, command("helm", program(b, helm), "version"))
-			ours.expect(b, pair.AnnotationDeclaredReplicas, 1)
+			ours.expectStripped(b, 1)
 		})
 	}
 }

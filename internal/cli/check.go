@@ -28,17 +28,16 @@ func newCheckCommand() *cobra.Command {
 Rollout. Each directory is an application of its own; files in one directory are read together.
 With no PATH it reads stdin if that is piped, and else the working directory.
 
-It exits with 0 if there is no warning, 1 if there is one, and 2 if it could not run.
+It exits with 0 if there is no warning, 1 if there is one, and 2 if it could not run. It takes all of
+render's flags, though those that only shape the output change nothing here.
+
 The annotation standdown/ignore silences findings by name:
 ` + findingNames(),
 		Example: `  standdown check apps/*/
   standdown check overlays/production -o sarif > standdown.sarif
   helm template shop ./chart | standdown check -o json`,
 	}
-	flags := addOptionFlags(cmd, func(o option.Option) bool {
-		return o.Scope != option.Everywhere || o.Name == "namespace" || o.Name == "strict"
-	})
-	cmd.Flags().Lookup("strict").Usage = "changes nothing here: a warning always gives exit code 1"
+	flags := addOptionFlags(cmd, everyOption)
 	format := addOneOf(cmd, "output", "o", "format", "text", "json", "sarif")
 	giveVerdict(cmd, func(args []string) (bool, error) {
 		values, err := flags.values()

@@ -6,7 +6,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"sync"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -57,6 +56,8 @@ func (f *optionFlag) Type() string {
 // optionFlags are a command's render options.
 type optionFlags []*optionFlag
 
+func everyOption(option.Option) bool { return true }
+
 // addOptionFlags gives a command a flag for each option that it wants.
 func addOptionFlags(cmd *cobra.Command, wanted func(option.Option) bool) optionFlags {
 	var flags optionFlags
@@ -97,14 +98,9 @@ func (flags optionFlags) values() (option.Values, error) {
 	return option.Resolve(os.Getenv, flags.settings())
 }
 
-// collectLessOften holds a block that is never touched, and so takes no memory, but that the garbage
-// collector counts as live. Parsing makes far more garbage than it keeps, and a small heap would be
-// collected dozens of times. Unlike a higher GOGC, this adds the same amount to a heap of any size.
-var collectLessOften = sync.OnceValue(func() []byte { return make([]byte, 24<<20) })
-
 // loadRequest reads the manifests at a path, or from stdin for "-".
 func loadRequest(ctx context.Context, stdin io.Reader, path string, values option.Values) (transform.Request, error) {
-	collectLessOften()
+	paceCollector()
 	request := transform.Request{Options: values.Transform}
 	var err error
 	if path == "-" {

@@ -118,7 +118,7 @@ func writePredictions(w io.Writer, predictions []preflight.Prediction) error {
 		if p.Now != nil {
 			now = fmt.Sprint(*p.Now)
 		}
-		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d\n", plainLine(p.Namespace), plainLine(p.Name), plainLine(p.Apply.String()), now, p.WithoutClaim, p.WithClaim)
+		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d\n", plainLine(p.Namespace), plainLine(p.Name), plainLine(p.String()), now, p.WithoutClaim, p.WithClaim)
 	}
 	if err := table.Flush(); err != nil {
 		return err

@@ -9,7 +9,6 @@ import (
 
 	"github.com/standdown/standdown/cmp"
 	"github.com/standdown/standdown/internal/finding"
-	"github.com/standdown/standdown/internal/option"
 	"github.com/standdown/standdown/transform"
 )
 
@@ -33,7 +32,7 @@ Findings go to stderr. Nothing is printed unless the whole render succeeds.`,
   jsonnet -y app.jsonnet | standdown render -`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	flags := addOptionFlags(cmd, func(option.Option) bool { return true })
+	flags := addOptionFlags(cmd, everyOption)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		values, err := flags.values()
 		if err != nil {
@@ -61,7 +60,7 @@ STANDDOWN_* variables. Warnings are also written to the annotation standdown/war
   ARGOCD_APP_PARAMETERS='[{"name":"hooks","string":"never"}]' standdown generate`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			collectLessOften()
+			paceCollector()
 			result, err := cmp.Generate(cmd.Context(), ".", os.Getenv)
 			return printResult(cmd, result, err)
 		},

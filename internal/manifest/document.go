@@ -122,7 +122,17 @@ func (d *document) syntaxError(err error) error {
 	if strings.HasPrefix(parts[2], "exceeded max depth") {
 		return d.errorAt(max(line, 1), errTooDeep)
 	}
-	return d.errorAt(max(line, 1), errors.New("unreadable YAML: "+parts[2]))
+	cause := "unreadable YAML: " + parts[2]
+	// These come with pasted text, and the library does not name them.
+	switch {
+	case bytes.Contains(d.body, []byte(":\u00a0")):
+		cause += "; a colon is followed by a no-break space"
+	case !d.isJSON && bytes.Contains(d.body, []byte("\n\t")):
+		cause += "; indent with spaces, not tabs"
+	case bytes.Contains(d.body, []byte("```")):
+		cause += "; remove the Markdown fence (```)"
+	}
+	return d.errorAt(max(line, 1), errors.New(cause))
 }
 
 // errorAt names the object as far as the text of a broken document gives it away.

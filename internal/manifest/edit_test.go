@@ -85,6 +85,8 @@ var awkwardEntries = []string{
 	"x: >\n    folded\n      indented\n    text\n\n    again", "z: |+\n    kept\n", "aa: |2\n      leading", "ab: |2-\n    \ttab",
 	"ac:\n    - |2\n        leading in a list", "ad: |\n    trailing \n    space", "ae: plain\n    over two lines", "af: 'one\n\n    two'",
 	"ag: [a, # comment\n    b]", "ah: # comment\n    {a: b}", "ai: &anchor # comment\n    a: b", "aj: !!binary aGk=", "ak: >-\n    one\n    line",
+	"al: {at: 2024-01-02T03:04:05Z, url: https://example.com/a}", "am:\n    - # comment\n      a: b\n    # between\n    - c # beside", "an: | # comment\n    text",
+	"ao: &a # comment\n    - b", "ap: {a: b} # comment", "aq: [\n    a, # one\n    b # two\n  ] # three", "ar: # comment", "as:\n    # only a comment",
 }
 
 func TestEditedDocumentKeepsTheMeaningOfItsValues(t *testing.T) {

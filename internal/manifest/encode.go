@@ -119,7 +119,8 @@ func sameMeaning(a, b *yaml.Node) bool {
 	if a.Kind != b.Kind || a.Value != b.Value || a.Anchor != b.Anchor {
 		return false
 	}
-	if a.Kind == yaml.ScalarNode && a.Tag != "" && a.Tag != b.Tag {
+	// A timestamp may gain quotes, and is a string to Kubernetes either way.
+	if a.Kind == yaml.ScalarNode && a.Tag != "" && a.Tag != "!!timestamp" && a.Tag != b.Tag {
 		return false
 	}
 	return slices.EqualFunc(a.Content, b.Content, sameMeaning)

@@ -76,6 +76,9 @@ func TestBadInputNamesItsPlaceAndCause(t *testing.T) {
 	nested := func(levels int) string { return strings.Repeat("[", levels) + "x" + strings.Repeat("]", levels) }
 	for _, c := range []struct{ name, in, want string }{
 		{"syntax", "kind: A\n---\nkind: B\nmetadata:\n  name: b\nspec:\n\ta: 1\n", "in.yaml:7: B b: unreadable YAML: found character"},
+		{"tabs", "kind: A\na:\n\tb: c\n", "indent with spaces"},
+		{"a no-break space", "kind:\u00a0A\na: b\n", "no-break space"},
+		{"a fence", "```yaml\nkind: A\n```\n", "Markdown fence"},
 		{"the first of two", "kind: A\na: b: c\n---\nkind: B\nd: e: f\n", "in.yaml:2: unreadable YAML"},
 		{"text after the end", "{kind: A}\nb: c\n", "unreadable YAML"},
 		{"truncated JSON", `{"kind": "A", "b": [`, "unreadable YAML"},
