@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"sync"
+	"time"
 
 	"github.com/go-logr/logr"
 	appsv1 "k8s.io/api/apps/v1"
@@ -41,6 +42,24 @@ type history struct {
 	uid    types.UID
 	memory core.Memory
 	logged core.Reason
+	// staleSince is zero while the Rollouts' status is up to date.
+	staleSince time.Time
+}
+
+// staleGrace is how long a status may be behind before that is recorded. It is after every change
+// of count, for milliseconds, and a write then would only get in the way of the drain.
+const staleGrace = time.Second
+
+// patience returns how much longer a pass can be put off.
+func (h *history) patience(reason core.Reason) time.Duration {
+	if reason != core.StatusStale {
+		h.staleSince = time.Time{}
+		return 0
+	}
+	if h.staleSince.IsZero() {
+		h.staleSince = time.Now()
+	}
+	return staleGrace - time.Since(h.staleSince)
 }
 
 func (r *reconciler) watch(mgr manager.Manager) error {
@@ -90,6 +109,9 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 
 	h, pass := r.remember(key, d.UID), r.pass
+	if wait := h.patience(core.Decide(snapshot, pass.Policy, time.Now()).Reason); wait > 0 {
+		return reconcile.Result{RequeueAfter: wait}, nil
+	}
 	pass.Memory = &h.memory
 	o := r.cluster.Run(ctx, snapshot, pass)
 	if o.Missing() || ctx.Err() != nil {

@@ -4,6 +4,7 @@ package bed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -54,6 +55,7 @@ type Bed struct {
 
 	// life ends when the bed stops.
 	life    context.Context
+	end     context.CancelFunc
 	mu      sync.Mutex
 	cleanup []func()
 }
@@ -62,14 +64,14 @@ type Bed struct {
 func Start(ctx context.Context, layer Layer) (*Bed, error) {
 	home := os.Getenv(homeVariable)
 	if home == "" {
-		return nil, fmt.Errorf("a bed starts only inside bed.Isolate")
+		return nil, errors.New("a bed starts only inside bed.Isolate")
 	}
 	dir, err := os.MkdirTemp(home, "")
 	if err != nil {
 		return nil, err
 	}
 	life, end := context.WithCancel(context.WithoutCancel(ctx))
-	b := &Bed{Dir: dir, Standdown: filepath.Join(home, "bin", "standdown"), life: life, cleanup: []func(){end}}
+	b := &Bed{Dir: dir, Standdown: filepath.Join(home, "bin", "standdown"), life: life, end: end}
 
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
@@ -84,6 +86,7 @@ func Start(ctx context.Context, layer Layer) (*Bed, error) {
 
 // Stop ends every process of the bed.
 func (b *Bed) Stop() {
+	b.end()
 	b.mu.Lock()
 	cleanup := b.cleanup
 	b.cleanup = nil
