@@ -60,18 +60,22 @@ linters:
           deny: *module
         above-live:
           list-mode: lax
-          files: ["**/hooks/*.go", "**/controller/*.go", "**/internal/move/*.go"]
+          files: ["**/hooks/*.go", "**/controller/*.go", "**/internal/move/*.go", "!**/e2e/**"]
           allow:
             - github.com/standdown/standdown/internal/pair
             - github.com/standdown/standdown/internal/core
             - github.com/standdown/standdown/internal/plan
             - github.com/standdown/standdown/internal/live
+            - github.com/standdown/standdown/internal/metric
           deny: *module
   exclusions:
     presets: [std-error-handling]
     rules:
       - path: ^(cmd/|e2e/|internal/(cli|docgen|image)/)|_test\.go$
         linters: [forbidigo]
+      # A test reads better when it names the object that it waits for.
+      - path: _test\.go$
+        linters: [unparam]
 
 formatters:
   enable: [gofmt, goimports]

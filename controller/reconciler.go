@@ -114,17 +114,17 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	pass.Memory = &h.memory
 	o := r.cluster.Run(ctx, snapshot, pass)
-	if o.Missing() || ctx.Err() != nil {
-		return reconcile.Result{}, nil
-	}
 	if o.Scaled && o.Reason == core.Drained {
 		r.metrics.CountDrain(core.Writer(o.Deployment))
 	}
-	r.report(key, h, o)
-	if o.Err != nil || o.Reason.Blocks() {
-		return reconcile.Result{RequeueAfter: live.RetryInterval}, nil
+	var result reconcile.Result
+	if !o.Missing() && ctx.Err() == nil {
+		r.report(key, h, o)
+		if o.Err != nil || o.Reason.Blocks() {
+			result.RequeueAfter = live.RetryInterval
+		}
 	}
-	return reconcile.Result{}, nil
+	return result, nil
 }
 
 // report logs what was done, and each new state that is worth knowing of.
