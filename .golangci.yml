@@ -38,36 +38,82 @@ linters:
             - {pkg: github.com/standdown/standdown/e2e, desc: for tests only}
         leaves:
           list-mode: lax
-          files: ["**/internal/pair/*.go", "**/internal/plan/*.go"]
-          deny: &module
-            - {pkg: github.com/standdown/standdown/, desc: "imports run one way: see docs/contributing.md"}
-        core:
-          list-mode: lax
-          files: ["**/internal/core/*.go"]
-          allow: [github.com/standdown/standdown/internal/pair]
+          files: ["**/internal/pair/*.go", "**/internal/plan/*.go", "**/internal/finding/*.go", "**/internal/manifest/*.go", "!$test", "!**/e2e/**"]
           deny:
-            - {pkg: github.com/standdown/standdown/, desc: "imports run one way: see docs/contributing.md"}
+            - &module {pkg: github.com/standdown/standdown/, desc: "imports run one way: see docs/contributing.md"}
+        pure:
+          list-mode: lax
+          files: ["**/internal/core/*.go", "**/internal/audit/*.go", "**/internal/metric/*.go", "!$test", "!**/e2e/**"]
+          allow:
+            - github.com/standdown/standdown/internal/pair
+            - github.com/standdown/standdown/internal/core
+          deny:
+            - *module
             - {pkg: context, desc: the core is pure}
-            - {pkg: k8s.io/client-go, desc: the core is pure}
-            - {pkg: sigs.k8s.io/controller-runtime, desc: the core is pure}
+            - &clients {pkg: k8s.io/client-go, desc: this package has no access to a cluster}
+            - &runtime {pkg: sigs.k8s.io/controller-runtime, desc: this package has no access to a cluster}
         live:
           list-mode: lax
-          files: ["**/internal/live/*.go"]
+          files: ["**/internal/live/*.go", "!$test", "!**/e2e/**"]
           allow:
             - github.com/standdown/standdown/internal/pair
             - github.com/standdown/standdown/internal/core
             - github.com/standdown/standdown/internal/plan
-          deny: *module
+          deny: [*module]
         above-live:
           list-mode: lax
-          files: ["**/hooks/*.go", "**/controller/*.go", "**/internal/move/*.go", "!**/e2e/**"]
+          files: ["**/hooks/*.go", "**/controller/*.go", "**/internal/move/*.go", "!$test", "!**/e2e/**"]
           allow:
             - github.com/standdown/standdown/internal/pair
             - github.com/standdown/standdown/internal/core
             - github.com/standdown/standdown/internal/plan
             - github.com/standdown/standdown/internal/live
             - github.com/standdown/standdown/internal/metric
-          deny: *module
+          deny: [*module]
+        preflight:
+          list-mode: lax
+          files: ["**/internal/preflight/*.go", "!$test", "!**/e2e/**"]
+          allow:
+            - github.com/standdown/standdown/internal/pair
+            - github.com/standdown/standdown/internal/core
+            - github.com/standdown/standdown/internal/manifest
+          deny: [*module]
+        below-transform:
+          list-mode: lax
+          files: ["**/internal/option/*.go", "**/internal/hookspec/*.go", "!$test", "!**/e2e/**"]
+          allow:
+            - github.com/standdown/standdown/internal/pair
+          deny: [*module, *clients, *runtime]
+        source:
+          list-mode: lax
+          files: ["**/internal/source/*.go", "!$test", "!**/e2e/**"]
+          allow:
+            - github.com/standdown/standdown/internal/pair
+            - github.com/standdown/standdown/internal/option
+            - github.com/standdown/standdown/internal/manifest
+          deny: [*module, *clients, *runtime]
+        transform:
+          list-mode: lax
+          files: ["**/transform/*.go", "!$test", "!**/e2e/**"]
+          allow:
+            - github.com/standdown/standdown/internal/pair
+            - github.com/standdown/standdown/internal/option
+            - github.com/standdown/standdown/internal/manifest
+            - github.com/standdown/standdown/internal/finding
+            - github.com/standdown/standdown/internal/hookspec
+          deny: [*module, *clients, *runtime]
+        adapters:
+          list-mode: lax
+          files: ["**/cmp/*.go", "**/internal/krm/*.go", "!$test", "!**/e2e/**"]
+          allow:
+            - github.com/standdown/standdown/internal/pair
+            - github.com/standdown/standdown/internal/option
+            - github.com/standdown/standdown/internal/manifest
+            - github.com/standdown/standdown/internal/finding
+            - github.com/standdown/standdown/internal/hookspec
+            - github.com/standdown/standdown/internal/source
+            - github.com/standdown/standdown/transform
+          deny: [*module, *clients, *runtime]
   exclusions:
     presets: [std-error-handling]
     rules:
