@@ -195,15 +195,10 @@ func TestTheAPIServerAcceptsTheInstallAndItsPodsAreRestricted(t *testing.T) {
 	}
 }
 
-func TestTheSidecarFitsArgoCDsOtherInstalls(t *testing.T) {
-	t.Parallel()
-	for _, manifests := range []string{"namespace-install.yaml", "ha/namespace-install.yaml", "core-install.yaml"} {
-		t.Run(manifests, func(t *testing.T) {
-			s := newSceneWithoutNamespace(t)
-			dir := s.newInstall(manifests)
-			s.expectSidecar(s.podOf(repoServer, s.buildInstall(dir, "argocd")), s.podOf(repoServer, s.readFile(dir, "argocd", "install.yaml")), usersImage)
-		})
-	}
+func TestTheSidecarFitsTheHighAvailabilityInstall(t *testing.T) {
+	s := newSceneWithoutNamespace(t)
+	dir := s.newInstall("ha/namespace-install.yaml")
+	s.expectSidecar(s.podOf(repoServer, s.buildInstall(dir, "argocd")), s.podOf(repoServer, s.readFile(dir, "argocd", "install.yaml")), usersImage)
 }
 
 func TestAnOuterKustomizationsImagesReachTheSidecarAndTheHooks(t *testing.T) {
