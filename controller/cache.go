@@ -95,7 +95,8 @@ func (s leanSource) watch(ctx context.Context, options metav1.ListOptions) (watc
 		}
 		// Trying the watch needs no right to read CRDs, and one from no resourceVersion starts with all there is.
 		if !live.Sleep(ctx, absentRetry) {
-			return nil, ctx.Err()
+			// An error would be logged as one, and this is a clean shutdown.
+			return watch.NewProxyWatcher(nil), nil
 		}
 	}
 }

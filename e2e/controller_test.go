@@ -35,7 +35,7 @@ func TestControllerDrainsAReleaseWithTheCountInGitAndAnyScaleUp(t *testing.T) {
 		t.Fatalf("SIGTERM ended the controller with exit %d", code)
 	}
 	for line := range strings.Lines(c.Log()) {
-		if !json.Valid([]byte(line)) || strings.Contains(line, "forbidden") {
+		if !json.Valid([]byte(line)) || strings.Contains(line, "forbidden") || strings.Contains(line, "Failed to watch") {
 			t.Errorf("log line: %s", line)
 		}
 	}

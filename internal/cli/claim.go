@@ -24,12 +24,9 @@ Run it before you apply stripped manifests without hooks. It never changes the c
 	t := addTargetFlags(cmd)
 	mode := addOneOf(cmd, "mode", "", "the mode that the manifests are rendered in; mark also labels the live object", pair.ModeStrip, pair.ModeMark)
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		cluster, groups, err := t.resolve(cmd.Context(), names)
+		cluster, groups, err := t.resolve(cmd, names)
 		if err != nil {
 			return err
-		}
-		if len(groups) == 0 {
-			cmd.PrintErrln("No managed Deployments found.")
 		}
 		var failure error
 		for _, group := range groups {

@@ -28,12 +28,9 @@ It goes on when another writer contests the count. Exits 1 if a pair is blocked 
 	when := addDrainWhen(cmd)
 	force := cmd.Flags().Bool("force", false, "drain although the Rollouts want fewer pods than the Deployment has available")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
-		cluster, groups, err := t.resolve(cmd.Context(), names)
+		cluster, groups, err := t.resolve(cmd, names)
 		if err != nil {
 			return err
-		}
-		if len(groups) == 0 {
-			cmd.PrintErrln("No managed Deployments found.")
 		}
 		pass := live.Pass{
 			Policy: core.Policy{WhenServing: when.value == drainWhenServing, IgnoreContest: true, IgnoreSize: *force},

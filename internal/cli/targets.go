@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"context"
 	"errors"
 
 	"github.com/spf13/cobra"
@@ -42,7 +41,7 @@ func addTargetFlags(cmd *cobra.Command) *targetFlags {
 	return t
 }
 
-func (t *targetFlags) resolve(ctx context.Context, names []string) (*live.Cluster, []targets, error) {
+func (t *targetFlags) resolve(cmd *cobra.Command, names []string) (*live.Cluster, []targets, error) {
 	cluster, namespace, err := t.kube.connect()
 	if err != nil || !t.all {
 		return cluster, []targets{{namespace, names}}, err
@@ -50,7 +49,10 @@ func (t *targetFlags) resolve(ctx context.Context, names []string) (*live.Cluste
 	if t.allNamespaces {
 		namespace = ""
 	}
-	snapshots, err := cluster.ObserveAll(ctx, namespace, labels.Everything())
+	snapshots, err := cluster.ObserveAll(cmd.Context(), namespace, labels.Everything())
+	if err != nil {
+		return nil, nil, err
+	}
 	var groups []targets
 	for _, s := range snapshots {
 		d := s.Deployment
@@ -63,7 +65,10 @@ func (t *targetFlags) resolve(ctx context.Context, names []string) (*live.Cluste
 		last := &groups[len(groups)-1]
 		last.names = append(last.names, d.Name)
 	}
-	return cluster, groups, err
+	if len(groups) == 0 {
+		cmd.PrintErrln("No managed Deployments found.")
+	}
+	return cluster, groups, nil
 }
 
 // completeDeployments offers the Deployments that are in a pair.
