@@ -105,6 +105,21 @@ func BenchmarkTenTimesTheStream(b *testing.B) {
 	large.expectStripped(b, 4000)
 }
 
+// One document cannot be parsed in parts, so this is the worst case for memory.
+func BenchmarkOneList(b *testing.B) {
+	list := "apiVersion: v1\nkind: List\nitems:\n"
+	for i := range 1000 / documentsInTeam {
+		for _, document := range team(fmt.Sprint("team", i)) {
+			list += sample.Item(document)
+		}
+	}
+	b.Logf("1000 items, %.2f MB", float64(len(list))/1e6)
+	file := filepath.Join(sample.Files{"list.yaml": list}.Write(b), "list.yaml")
+	ours := command("standdown", standdown(b), "render", file)
+	race(b, ours, command("yq", program(b, tools.Yq), `del(.items[] | select(.kind == "Deployment").spec.replicas)`, file))
+	ours.expectStripped(b, 40)
+}
+
 func BenchmarkKustomization(b *testing.B) {
 	files := sample.Files{"kustomization.yaml": "namespace: shop\nimages:\n  - {name: registry.example.com/app, newTag: '2'}\nresources:\n"}
 	for i := range 1000 / documentsInTeam {

@@ -15,7 +15,7 @@ func TestInputPastALimitIsRefusedUnderACap(t *testing.T) {
 	}
 	s := newShell(t, sample.Files{
 		"aliases.yaml":            bomb,
-		"function.yaml":           "kind: ResourceList\nitems:\n- " + strings.ReplaceAll(bomb, "\n", "\n  "),
+		"function.yaml":           "kind: ResourceList\nitems:\n" + sample.Item(bomb),
 		"base/kustomization.yaml": "resources: [aliases]\n", "base/aliases": bomb,
 		"nested.yaml":    "kind: A\na: " + strings.Repeat("[", 5<<20),
 		"nested.json":    strings.Repeat(`{"a":`, 1<<20),

@@ -39,7 +39,7 @@ func Generate(seed uint64) Stream {
 			if strings.Contains(deployment, "&count") {
 				rollout = With(rollout, "replicas: 5", "replicas: *count")
 			}
-			documents = append(documents, "apiVersion: v1\nkind: List\nitems:\n"+item(deployment)+item(rollout))
+			documents = append(documents, "apiVersion: v1\nkind: List\nitems:\n"+Item(deployment)+Item(rollout))
 		} else {
 			documents = append(documents, g.respell(deployment), g.respell(rollout))
 		}
@@ -91,6 +91,7 @@ func (g generator) respell(document string) string {
 	}
 }
 
-func item(document string) string {
+// Item turns a document into an element of a List's items.
+func Item(document string) string {
 	return "- " + strings.ReplaceAll(strings.TrimSuffix(document, "\n"), "\n", "\n  ") + "\n"
 }
