@@ -34,7 +34,7 @@ func (d *document) asYAML() []byte {
 
 // parse returns the document node, or nil if there are only comments.
 func parse(text []byte) (*yaml.Node, error) {
-	if len(bytes.TrimSpace(text)) == 0 {
+	if len(bytes.Trim(text, " \r\n")) == 0 {
 		return nil, nil
 	}
 	// Argo CD and kubectl read line by line and end each with a line feed, the last one too.
