@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/alicebob/miniredis/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -94,8 +95,30 @@ func (b *Bed) startArgoCD(ctx context.Context) error {
 	if err := errors.Join(awaitListener(ctx, "tcp", Loopback(repoServer)), awaitListener(ctx, "unix", filepath.Join(b.Dir, "sockets", "standdown.sock"))); err != nil {
 		return err
 	}
-	return start("argocd-application-controller", nil, "--namespace="+ArgoNamespace, "--repo-server="+Loopback(repoServer),
-		"--redis="+redis.Addr(), "--metrics-port="+FreePort(), "--operation-processors=30")
+	if err := start("argocd-application-controller", nil, "--namespace="+ArgoNamespace, "--repo-server="+Loopback(repoServer),
+		"--redis="+redis.Addr(), "--metrics-port="+FreePort(), "--operation-processors=30"); err != nil {
+		return err
+	}
+	return b.awaitArgoCD(ctx)
+}
+
+// awaitArgoCD has an empty app compared. An app that the controller meets while it starts can be
+// told that its project does not exist.
+func (b *Bed) awaitArgoCD(ctx context.Context) error {
+	probe, err := b.NewApp(ctx, "probe")
+	if err != nil {
+		return err
+	}
+	err = Await(ctx, func() error {
+		// A new commit has it compared again.
+		if err := errors.Join(probe.Commit(ctx, nil), probe.Configure(ctx, AppSettings{Source: Native})); err != nil {
+			return err
+		}
+		attempt, cancel := context.WithTimeout(ctx, 10*time.Second)
+		defer cancel()
+		return probe.AwaitGreen(attempt)
+	})
+	return errors.Join(err, probe.Delete(ctx))
 }
 
 // installIgnoreRule patches argocd-cm with the rule that mark mode needs, as it is shipped.
