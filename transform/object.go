@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/standdown/standdown/internal/finding"
-	"github.com/standdown/standdown/internal/hookspec"
 	"github.com/standdown/standdown/internal/manifest"
 	"github.com/standdown/standdown/internal/pair"
 )
@@ -40,7 +39,7 @@ func readObject(source *manifest.Object, n manifest.Node) (*object, error) {
 	}
 	var err error
 	switch group := pair.Group(o.APIVersion); {
-	case n.Get("metadata", "labels", hookspec.Label).Text() == "true":
+	case n.Get("metadata", "labels", pair.LabelHook).Text() == "true":
 		o.earlierHook = readEarlierHook(n)
 	case group == pair.GroupApps && o.Kind == "Deployment":
 		o.deployment, err = readDeployment(source, n)

@@ -33,3 +33,11 @@ func repace(struct{}) {
 	// The cleanup of an object that nothing refers to runs after the next collection.
 	runtime.AddCleanup(new(*byte), repace, struct{}{})
 }
+
+// paceController collects early, unless the user has set a pace. The controller's heap is small, and
+// most of its garbage is pod templates that are decoded only to be dropped.
+func paceController() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
+}

@@ -48,6 +48,7 @@ cannot: self-heal, kubectl scale, late promotions, and apps that cannot use a pl
 		o.Logger = logr.FromSlogHandler(handler)
 		log.SetLogger(o.Logger)
 		klog.SetLogger(o.Logger)
+		paceController()
 		return controller.Run(cmd.Context(), config, o)
 	}
 	return cmd

@@ -16,9 +16,6 @@ import (
 	"github.com/standdown/standdown/internal/pair"
 )
 
-// Label is "true" on every object of a set, so that a later render can replace it.
-const Label = pair.Prefix + "hook"
-
 // Argo CD's names.
 const (
 	AnnotationHook = "argocd.argoproj.io/hook"
@@ -91,7 +88,7 @@ func (s Set) metadata(name, phase, wave, deletePolicy string) metav1.ObjectMeta 
 	return metav1.ObjectMeta{
 		Name:      name,
 		Namespace: s.Namespace,
-		Labels:    map[string]string{Label: "true"},
+		Labels:    map[string]string{pair.LabelHook: "true"},
 		Annotations: map[string]string{
 			AnnotationHook:                          phase,
 			"argocd.argoproj.io/sync-wave":          wave,

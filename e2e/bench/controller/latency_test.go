@@ -8,6 +8,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -38,19 +39,23 @@ func BenchmarkScaleUpToZero(b *testing.B) {
 	samples := map[string][]time.Duration{}
 	for i := range latencySamples {
 		for namespace := range tags {
+			fresh := timeFreshStatus(ctx, b, cluster, namespace)
 			// One writer that came back three times would be left to win.
-			samples[namespace] = append(samples[namespace], scaleUp(ctx, b, cluster, namespace, fmt.Sprint("writer-", i)))
+			start, took := scaleUp(ctx, b, cluster, namespace, fmt.Sprint("writer-", i))
+			samples[namespace] = append(samples[namespace], took)
+			samples[namespace+" status"] = append(samples[namespace+" status"], (<-fresh).Sub(start))
 			settle(ctx, b, cluster, namespace)
 		}
 	}
 	ours, theirs := medianMilliseconds(samples["standdown"]), medianMilliseconds(samples["rollouts"])
 	b.ReportMetric(ours, "standdown-ms")
+	b.ReportMetric(medianMilliseconds(samples["standdown status"]), "of-which-status-ms")
 	b.ReportMetric(theirs, "rollouts-ms")
 	b.ReportMetric(ours/theirs, "x-rollouts")
 }
 
-// scaleUp returns the time from sending a count of 5 until a watch shows 0 again.
-func scaleUp(ctx context.Context, b *testing.B, cluster *bed.Bed, namespace, writer string) time.Duration {
+// scaleUp returns when it sent a count of 5, and the time from then until a watch shows 0 again.
+func scaleUp(ctx context.Context, b *testing.B, cluster *bed.Bed, namespace, writer string) (time.Time, time.Duration) {
 	deployments := cluster.Clientset.AppsV1().Deployments(namespace)
 	before, err := deployments.Get(ctx, "web", metav1.GetOptions{})
 	must(b, err)
@@ -63,11 +68,37 @@ func scaleUp(ctx context.Context, b *testing.B, cluster *bed.Bed, namespace, wri
 	must(b, err)
 	for event := range changes.ResultChan() {
 		if d, ok := event.Object.(*appsv1.Deployment); ok && d.Generation > before.Generation && *d.Spec.Replicas == 0 {
-			return time.Since(start)
+			return start, time.Since(start)
 		}
 	}
 	b.Fatalf("%s did not drain", namespace)
-	return 0
+	return start, 0
+}
+
+// timeFreshStatus tells when Argo Rollouts next reports on a newer generation of the Deployment,
+// which is the earliest that standdown may act.
+func timeFreshStatus(ctx context.Context, b *testing.B, cluster *bed.Bed, namespace string) <-chan time.Time {
+	rollouts := &unstructured.UnstructuredList{}
+	rollouts.SetGroupVersionKind(live.RolloutKind)
+	must(b, cluster.Client.List(ctx, rollouts, client.InNamespace(namespace)))
+	observed := func(rollout *unstructured.Unstructured) string {
+		generation, _, _ := unstructured.NestedString(rollout.Object, "status", "workloadObservedGeneration")
+		return generation
+	}
+	before := observed(&rollouts.Items[0])
+	changes, err := cluster.Client.Watch(ctx, rollouts, &client.ListOptions{Namespace: namespace, Raw: &metav1.ListOptions{ResourceVersion: rollouts.GetResourceVersion()}})
+	must(b, err)
+	fresh := make(chan time.Time, 1)
+	go func() {
+		defer changes.Stop()
+		for event := range changes.ResultChan() {
+			if rollout, ok := event.Object.(*unstructured.Unstructured); ok && observed(rollout) != before {
+				break
+			}
+		}
+		fresh <- time.Now()
+	}()
+	return fresh
 }
 
 // settle waits until only the Rollout's pods are left, and all has been quiet for a moment.
