@@ -34,6 +34,15 @@ func TestRemovingTheRolloutOnRevisionTwoLosesNoPodAndLeavesNoRole(t *testing.T) 
 	}
 }
 
+func TestAHandbackFollowedByItsCommitLosesNoPod(t *testing.T) {
+	s := newScene(t)
+	app := s.runningApp(bed.AppSettings{Source: bed.Plugin("take-over=true")})
+	s.takeOver(app, five, progressive)
+	metered := s.Meter(s.ns)
+	s.expect(s.standdown("handback", web), 0, "handed back")
+	s.removeRollout(app, five, metered)
+}
+
 func TestTheWayBackInThreeCommits(t *testing.T) {
 	const respect = "RespectIgnoreDifferences=true"
 	t.Parallel()

@@ -86,7 +86,12 @@ func describeCommand(p *page, cmd *cobra.Command) {
 		return
 	}
 	p.paragraph("### %s", code(strings.TrimSuffix(cmd.UseLine(), " [flags]")))
-	p.paragraph("%s", cmp.Or(cmd.Long, cmd.Short+"."))
+	// An indented list is laid out for a terminal, and troubleshooting has it as a table.
+	description, _, listed := strings.Cut(cmp.Or(cmd.Long, cmd.Short+"."), ":\n\n  ")
+	if listed {
+		description += "."
+	}
+	p.paragraph("%s", description)
 	if cmd.Example != "" {
 		p.paragraph("```sh%s\n```", strings.ReplaceAll("\n"+cmd.Example, "\n  ", "\n"))
 	}
@@ -103,7 +108,8 @@ func describeCommand(p *page, cmd *cobra.Command) {
 			own = append(own, f)
 		}
 	})
-	if len(options) == len(option.Table) {
+	// A cluster command has kubectl's --namespace in place of the option.
+	if len(options) >= len(option.Table)-1 {
 		p.paragraph("Takes every render option.")
 	} else if len(options) > 0 {
 		p.paragraph("Takes the render options %s.", code(options...))

@@ -13,8 +13,9 @@ import (
 // total returns how many pods are wanted in all, and how many the pools are sized for now.
 func (m *mover) total(l layout) (wanted, sizedFor int32, err error) {
 	old := l.state(0).OldSize()
-	// A move the other way that has ended says nothing about today's size; one in mid-course does.
-	if held, ok := l.Move(); ok && held.Replicas > 0 && (held.Direction == m.Direction || l.target.Size > 0) {
+	// A hold outlives its handback. It says nothing about today's size once the old pools have
+	// outgrown it, or to a move the other way that has yet to begin.
+	if held, ok := l.Move(); ok && held.Replicas >= max(old, 1) && (held.Direction == m.Direction || l.target.Size > 0) {
 		return cmp.Or(m.Replicas, held.Replicas), held.Replicas, nil
 	}
 	wanted = cmp.Or(m.Replicas, old)
