@@ -98,7 +98,14 @@ func TestAPartitionStopsAMoveAndALaterCallGoesOnAtANewSize(t *testing.T) {
 	s.awaitPods(7, 3)
 	s.expect(s.standdown("status"), 0, "Held", "handover: 3 of 10 pods moved", "Surplus: none.")
 
-	s.expect(s.standdown("handover", web, "--partition=6", "--replicas=20"), 0, "Deployment web from 7 to 14", "Rollout web from 3 to 6")
+	// The second of the resize's two writes meets a conflict.
+	proxy := s.newProxy()
+	proxy.onceBefore("/scale", func() {
+		if err := s.Client.Patch(s.ctx, s.rolloutObject(web), mergePatch(`{"metadata": {"labels": {"tier": "web"}}}`)); err != nil {
+			t.Error(err)
+		}
+	})
+	s.expect(s.standdown("handover", web, "--partition=6", "--replicas=20", "--server="+proxy.URL), 0, "Deployment web from 7 to 14", "Rollout web from 3 to 6")
 	s.awaitPods(14, 6)
 	s.expectHold("handover:20")
 	s.expect(s.standdown("handover", web, "--max-surge=50%"), 0, "handed over")

@@ -2,10 +2,14 @@ package e2e
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
+	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/standdown/standdown/e2e/bed"
 	"github.com/standdown/standdown/internal/pair"
@@ -105,7 +109,18 @@ kind: RoleBinding
 metadata: {name: user}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: user}
 subjects: [{kind: ServiceAccount, name: user}]
-`, rules))
+`, strings.Replace(rules, "[", "[{apiGroups: [example.com], resources: [markers], verbs: [get]}, ", 1)))
+	// The API server learns of a Role a moment after it is written.
+	s.await(func() error {
+		review, err := s.Clientset.AuthorizationV1().SubjectAccessReviews().Create(s.ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+			User:               "system:serviceaccount:" + s.ns + ":user",
+			ResourceAttributes: &authorizationv1.ResourceAttributes{Namespace: s.ns, Group: "example.com", Resource: "markers", Verb: "get"},
+		}}, metav1.CreateOptions{})
+		if err == nil && !review.Status.Allowed {
+			err = errors.New("the Role is not in force")
+		}
+		return err
+	})
 	kubeconfig, err := s.KubeconfigFor(s.ctx, s.ns, "user")
 	s.must(err)
 	return "--kubeconfig=" + kubeconfig

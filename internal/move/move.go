@@ -45,6 +45,8 @@ type mover struct {
 	// goal is fixed by the first turn, and hold is what the Deployment should say from then on.
 	goal plan.Goal
 	hold *pair.Move
+	// found is the pools as the first turn saw them.
+	found plan.State
 	// sizes are the counts as this run left them, and released the Rollouts whose strategy it replaced.
 	sizes    map[types.UID]int32
 	released map[types.UID]bool
@@ -129,6 +131,13 @@ func (m *mover) turn(ctx context.Context, l layout) (progress, error) {
 		return progress{waitFor: fmt.Sprintf("%s to terminate", podCount(leaving))}, nil
 	}
 	state := l.state(m.hold.Replicas)
+	if state.Total != m.goal.Total {
+		// A resize writes several counts. If a conflict cut it short, the proportions are still those found.
+		for i := range state.Old {
+			state.Old[i].Size = m.found.Old[i].Size
+		}
+		state.New.Size = m.found.New.Size
+	}
 	if plan.Done(state, m.goal) {
 		return m.finish(ctx, l)
 	}
@@ -152,7 +161,8 @@ func (m *mover) begin(ctx context.Context, l layout) (progress, error) {
 	if m.goal, err = m.resolve(total); err != nil {
 		return progress{}, err
 	}
-	steps := plan.Steps(l.state(sizedFor), m.goal)
+	m.found = l.state(sizedFor)
+	steps := plan.Steps(m.found, m.goal)
 	if err := errors.Join(refuseAutoscalers(l, steps), m.refuseServices(l)); err != nil {
 		return progress{}, err
 	}
