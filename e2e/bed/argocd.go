@@ -143,6 +143,8 @@ func (b *Bed) argoEnvironment() ([]string, error) {
 	env := []string{
 		"PATH=" + strings.Join(append(path, os.Getenv("PATH")), string(os.PathListSeparator)),
 		"ARGOCD_FAKE_IN_CLUSTER=true", "ARGOCD_GPG_ENABLED=false",
+		// Its default is one path for the whole machine, where another user's socket stops the repo server.
+		"ARGOCD_ASK_PASS_SOCK=" + filepath.Join(b.Dir, "ask-pass.sock"),
 	}
 	for variable, folder := range map[string]string{
 		"ARGOCD_PLUGINSOCKFILEPATH": "sockets", "ARGOCD_SSH_DATA_PATH": "ssh", "ARGOCD_TLS_DATA_PATH": "tls", "ARGOCD_GNUPGHOME": "gpg",
