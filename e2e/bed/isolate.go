@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -65,7 +66,18 @@ func isolate(run func() int) (int, error) {
 	if err != nil && ctx.Err() == nil {
 		return 0, fmt.Errorf("%w; the logs are in %s", err, home)
 	}
-	return 0, errors.Join(ctx.Err(), os.RemoveAll(home))
+	return 0, errors.Join(ctx.Err(), remove(home))
+}
+
+// remove unlocks each folder first, because the repo server takes its own right to read its clones away.
+func remove(home string) error {
+	err := filepath.WalkDir(home, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			err = os.Chmod(path, 0o700)
+		}
+		return err
+	})
+	return errors.Join(err, os.RemoveAll(home))
 }
 
 func killGroup(leader *os.Process) error { return syscall.Kill(-leader.Pid, syscall.SIGKILL) }
