@@ -48,7 +48,7 @@ Exits 2 if it could not read the cluster.`,
 		a, err := c.run(cmd.Context())
 		switch {
 		case err != nil:
-			return exitError{code: 2, cause: err}
+			return exitError{code: exitCouldNotRun, cause: err}
 		case c.failOnSurplus && a.Unwanted():
 			return errors.New("there is a surplus")
 		default:

@@ -67,7 +67,7 @@ func SyncsByReplace(d *appsv1.Deployment) bool {
 	if _, applied := d.Annotations[corev1.LastAppliedConfigAnnotation]; applied {
 		return false
 	}
-	owners := ownersOf(d, "spec")
+	owners := OwnersOf(d, "spec")
 	i := slices.IndexFunc(owners, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == managerArgoReplace })
 	if i < 0 {
 		return false

@@ -21,9 +21,12 @@ const (
 // scaled to 0 through the scale subresource.
 const UnknownWriter = "an unknown writer"
 
+// OnlyReplicas is the fields of an entry that owns spec.replicas and nothing else. It is shared: do not change it.
+var OnlyReplicas = &metav1.FieldsV1{Raw: []byte(`{"f:spec":{"f:replicas":{}}}`)}
+
 // Owners returns the entries of managedFields that own spec.replicas.
 func Owners(o metav1.Object) []metav1.ManagedFieldsEntry {
-	return ownersOf(o, "spec", "replicas")
+	return OwnersOf(o, "spec", "replicas")
 }
 
 // Writer names the manager that gave spec.replicas its value.
@@ -31,7 +34,7 @@ func Writer(o metav1.Object) string { return WriterOf(o, "spec", "replicas") }
 
 // WriterOf names the manager that gave a field, or something below it, its value.
 func WriterOf(o metav1.Object, path ...string) string {
-	if entry, ok := writerEntry(ownersOf(o, path...)); ok {
+	if entry, ok := writerEntry(OwnersOf(o, path...)); ok {
 		return entry.Manager
 	}
 	return UnknownWriter
@@ -55,7 +58,8 @@ func isClaim(e metav1.ManagedFieldsEntry) bool {
 	return e.Manager == pair.FieldManager && e.Operation == metav1.ManagedFieldsOperationApply && e.Subresource == ""
 }
 
-func ownersOf(o metav1.Object, path ...string) (owners []metav1.ManagedFieldsEntry) {
+// OwnersOf returns the entries of managedFields that own a field, or something below it.
+func OwnersOf(o metav1.Object, path ...string) (owners []metav1.ManagedFieldsEntry) {
 	for _, entry := range o.GetManagedFields() {
 		if entry.Subresource != "status" && entry.FieldsV1 != nil && owns(entry.FieldsV1.Raw, path) {
 			owners = append(owners, entry)

@@ -11,8 +11,6 @@ import (
 	"github.com/standdown/standdown/internal/pair"
 )
 
-var onlyReplicas = &metav1.FieldsV1{Raw: []byte(`{"f:spec":{"f:replicas":{}}}`)}
-
 // TrimDeployment returns a copy with only what decisions and reports read, so that a fleet's
 // Deployments fit in memory. Trimming twice equals once.
 func TrimDeployment(d *appsv1.Deployment) *appsv1.Deployment {
@@ -22,7 +20,7 @@ func TrimDeployment(d *appsv1.Deployment) *appsv1.Deployment {
 		Status:     appsv1.DeploymentStatus{AvailableReplicas: d.Status.AvailableReplicas},
 	}
 	for _, owner := range core.Owners(d) {
-		owner.FieldsV1 = onlyReplicas
+		owner.FieldsV1 = core.OnlyReplicas
 		trimmed.ManagedFields = append(trimmed.ManagedFields, owner)
 	}
 	for _, condition := range d.Status.Conditions {

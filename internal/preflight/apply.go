@@ -55,10 +55,8 @@ func lastUsed(live *appsv1.Deployment) Apply {
 		return Apply{Kind: Replace}
 	}
 	var applier *metav1.ManagedFieldsEntry
-	for _, entry := range live.ManagedFields {
-		one := &metav1.ObjectMeta{ManagedFields: []metav1.ManagedFieldsEntry{entry}}
-		whole := entry.Operation == metav1.ManagedFieldsOperationApply && core.WriterOf(one, "spec", "selector") != core.UnknownWriter
-		if whole && (applier == nil || !entry.Time.Before(applier.Time)) {
+	for _, entry := range core.OwnersOf(live, "spec", "selector") {
+		if entry.Operation == metav1.ManagedFieldsOperationApply && (applier == nil || !entry.Time.Before(applier.Time)) {
 			applier = &entry
 		}
 	}

@@ -117,7 +117,7 @@ func claimed(live *appsv1.Deployment) *appsv1.Deployment {
 	if steps.Apply {
 		d.ManagedFields = append(d.ManagedFields, metav1.ManagedFieldsEntry{
 			Manager: pair.FieldManager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: appsv1.SchemeGroupVersion.String(),
-			FieldsType: "FieldsV1", FieldsV1: &metav1.FieldsV1{Raw: []byte(`{"f:spec":{"f:replicas":{}}}`)},
+			FieldsType: "FieldsV1", FieldsV1: core.OnlyReplicas,
 		})
 	}
 	if steps.LastApplied != "" {
