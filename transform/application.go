@@ -48,7 +48,7 @@ func matches(pattern, name string) bool {
 }
 
 func ignoresReplicas(rule manifest.Node) bool {
-	drains := func(manager string) bool { return manager == "rollouts-controller" || manager == pair.FieldManager }
+	drains := func(manager string) bool { return manager == pair.RolloutsFieldManager || manager == pair.FieldManager }
 	return slices.Contains(rule.Get("jsonPointers").Texts(), "/spec/replicas") ||
 		slices.ContainsFunc(rule.Get("jqPathExpressions").Texts(), jqReplicas.MatchString) ||
 		slices.ContainsFunc(rule.Get("managedFieldsManagers").Texts(), drains)

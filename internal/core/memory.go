@@ -5,6 +5,8 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+
+	"github.com/standdown/standdown/internal/pair"
 )
 
 // Memory is what a long-running caller knows of one Deployment beyond its snapshot: which of its
@@ -25,7 +27,7 @@ func (m *Memory) Observe(d *appsv1.Deployment, now time.Time) []Undo {
 	if m.drainedAt > 0 && d.Generation > m.drainedAt && *d.Spec.Replicas > 0 {
 		m.drainedAt = 0
 		// On revision 1 Argo Rollouts covers lost pods with the Deployment, and drains it again itself.
-		if writer := Writer(d); writer != managerRollouts {
+		if writer := Writer(d); writer != pair.RolloutsFieldManager {
 			m.undone = append(m.undone, Undo{Writer: writer, At: now})
 		}
 	}

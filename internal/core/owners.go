@@ -10,11 +10,10 @@ import (
 	"github.com/standdown/standdown/internal/pair"
 )
 
-// Field managers of the programs around standdown.
+// Argo CD's field managers.
 const (
 	managerArgoApply   = "argocd-controller"
 	managerArgoReplace = "argocd-application-controller"
-	managerRollouts    = "rollouts-controller"
 )
 
 // UnknownWriter stands for the writer of a field that nobody owns, such as a count that was

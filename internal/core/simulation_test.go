@@ -72,9 +72,9 @@ func (w *world) reconcileRollout() {
 	switch {
 	case !r.DrainsItself():
 	case w.healthy():
-		w.scale(managerRollouts, 0)
+		w.scale(pair.RolloutsFieldManager, 0)
 	case r.Spec.WorkloadRef.ScaleDown == pair.Progressively && w.ready > 0:
-		w.scale(managerRollouts, w.desired-w.ready)
+		w.scale(pair.RolloutsFieldManager, w.desired-w.ready)
 	}
 }
 

@@ -32,6 +32,9 @@ const (
 // FieldManager is the name under which standdown writes to the API server.
 const FieldManager = "standdown"
 
+// RolloutsFieldManager is the name under which Argo Rollouts does.
+const RolloutsFieldManager = "rollouts-controller"
+
 // Types of the conditions that standdown keeps on a Deployment.
 const (
 	ConditionDrained      = "Drained"
