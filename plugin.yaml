@@ -1,4 +1,4 @@
-# Generated from the table in internal/option.
+# Generated from the table in internal/render/option.
 # There is no discover rule, which would take over native Applications, and no version, which
 # would become part of the plugin's name.
 apiVersion: argoproj.io/v1alpha1

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/standdown/standdown/internal/option"
-	"github.com/standdown/standdown/internal/source"
+	"github.com/standdown/standdown/internal/render/option"
+	"github.com/standdown/standdown/internal/render/source"
 	"github.com/standdown/standdown/transform"
 )
 

@@ -19,9 +19,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/standdown/standdown/internal/core"
-	"github.com/standdown/standdown/internal/live"
-	"github.com/standdown/standdown/internal/metric"
+	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/live"
+	"github.com/standdown/standdown/internal/cluster/metric"
 )
 
 // Options configure the controller. The zero value watches every Deployment and serves nothing.

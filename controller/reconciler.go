@@ -18,9 +18,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
-	"github.com/standdown/standdown/internal/core"
-	"github.com/standdown/standdown/internal/live"
-	"github.com/standdown/standdown/internal/metric"
+	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/live"
+	"github.com/standdown/standdown/internal/cluster/metric"
 )
 
 // workers are many, because a slow admission webhook keeps one waiting for each pair that it guards.

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/standdown/standdown/e2e/bed"
-	"github.com/standdown/standdown/internal/core"
+	"github.com/standdown/standdown/internal/cluster/core"
 )
 
 // startController runs the controller for the scene's namespace, with only the RBAC that it ships with.

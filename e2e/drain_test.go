@@ -8,8 +8,8 @@ import (
 
 	"github.com/standdown/standdown/e2e/bed"
 	"github.com/standdown/standdown/e2e/tools"
-	"github.com/standdown/standdown/internal/core"
-	"github.com/standdown/standdown/internal/live"
+	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/live"
 	"github.com/standdown/standdown/internal/pair"
 )
 

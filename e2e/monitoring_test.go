@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/standdown/standdown/e2e/bed"
-	"github.com/standdown/standdown/internal/core"
-	"github.com/standdown/standdown/internal/metric"
+	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/metric"
 )
 
 var labelValues = regexp.MustCompile(`^label_values\((\w+), (\w+)\)$`)

@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/standdown/standdown/e2e/bed"
-	"github.com/standdown/standdown/internal/core"
+	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/pair"
 )
 

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/standdown/standdown/e2e/bed"
-	"github.com/standdown/standdown/internal/core"
-	"github.com/standdown/standdown/internal/live"
+	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/live"
 	"github.com/standdown/standdown/internal/pair"
 )
 

@@ -9,7 +9,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/standdown/standdown/e2e/bed"
-	"github.com/standdown/standdown/internal/core"
+	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/pair"
 )
 

@@ -6,8 +6,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/standdown/standdown/internal/core"
-	"github.com/standdown/standdown/internal/live"
+	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/live"
 	"github.com/standdown/standdown/internal/pair"
 )
 

@@ -5,8 +5,8 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/standdown/standdown/internal/manifest"
 	"github.com/standdown/standdown/internal/pair"
+	"github.com/standdown/standdown/internal/render/manifest"
 )
 
 const respectIgnoreDifferences = "RespectIgnoreDifferences=true"

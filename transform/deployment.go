@@ -7,8 +7,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/standdown/standdown/internal/manifest"
 	"github.com/standdown/standdown/internal/pair"
+	"github.com/standdown/standdown/internal/render/manifest"
 )
 
 type deployment struct {

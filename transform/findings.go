@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/standdown/standdown/internal/finding"
-	"github.com/standdown/standdown/internal/manifest"
 	"github.com/standdown/standdown/internal/pair"
+	"github.com/standdown/standdown/internal/render/finding"
+	"github.com/standdown/standdown/internal/render/manifest"
 )
 
 // located is a finding, still attached to its object.

@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/standdown/standdown/internal/hookspec"
-	"github.com/standdown/standdown/internal/manifest"
-	"github.com/standdown/standdown/internal/option"
 	"github.com/standdown/standdown/internal/pair"
+	"github.com/standdown/standdown/internal/render/hookspec"
+	"github.com/standdown/standdown/internal/render/manifest"
+	"github.com/standdown/standdown/internal/render/option"
 )
 
 // earlierHook is an object that an earlier render added.

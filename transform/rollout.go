@@ -3,8 +3,8 @@ package transform
 import (
 	"time"
 
-	"github.com/standdown/standdown/internal/manifest"
 	"github.com/standdown/standdown/internal/pair"
+	"github.com/standdown/standdown/internal/render/manifest"
 )
 
 // longestPauses is the most that a Rollout may pause in all for PostSync to be added unasked.

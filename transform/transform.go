@@ -7,9 +7,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/standdown/standdown/internal/finding"
-	"github.com/standdown/standdown/internal/manifest"
-	"github.com/standdown/standdown/internal/option"
+	"github.com/standdown/standdown/internal/render/finding"
+	"github.com/standdown/standdown/internal/render/manifest"
+	"github.com/standdown/standdown/internal/render/option"
 )
 
 // Input is a named stream of YAML or JSON documents: set Name and Data.

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/standdown/standdown/internal/finding"
-	"github.com/standdown/standdown/internal/option"
-	"github.com/standdown/standdown/internal/source"
+	"github.com/standdown/standdown/internal/render/finding"
+	"github.com/standdown/standdown/internal/render/option"
+	"github.com/standdown/standdown/internal/render/source"
 	"github.com/standdown/standdown/transform"
 )
 

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/standdown/standdown/internal/core"
-	"github.com/standdown/standdown/internal/live"
+	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/live"
 )
 
 const drainWhenServing = "serving"

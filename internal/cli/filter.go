@@ -5,8 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/standdown/standdown/internal/krm"
-	"github.com/standdown/standdown/internal/option"
+	"github.com/standdown/standdown/internal/render/krm"
+	"github.com/standdown/standdown/internal/render/option"
 	"github.com/standdown/standdown/transform"
 )
 

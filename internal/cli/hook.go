@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/standdown/standdown/hooks"
-	"github.com/standdown/standdown/internal/hookspec"
+	"github.com/standdown/standdown/internal/render/hookspec"
 )
 
 func newHookCommand() *cobra.Command {

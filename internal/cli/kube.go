@@ -10,7 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"github.com/standdown/standdown/internal/live"
+	"github.com/standdown/standdown/internal/cluster/live"
 )
 
 // kubectlFlag marks the flags that every cluster command shares with kubectl.

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/standdown/standdown/internal/move"
+	"github.com/standdown/standdown/internal/cluster/move"
 	"github.com/standdown/standdown/internal/pair"
 )
 

@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/standdown/standdown/internal/manifest"
-	"github.com/standdown/standdown/internal/option"
-	"github.com/standdown/standdown/internal/source"
+	"github.com/standdown/standdown/internal/render/manifest"
+	"github.com/standdown/standdown/internal/render/option"
+	"github.com/standdown/standdown/internal/render/source"
 	"github.com/standdown/standdown/transform"
 )
 

@@ -13,10 +13,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/standdown/standdown/internal/live"
-	"github.com/standdown/standdown/internal/option"
+	"github.com/standdown/standdown/internal/cluster/live"
 	"github.com/standdown/standdown/internal/pair"
 	"github.com/standdown/standdown/internal/preflight"
+	"github.com/standdown/standdown/internal/render/option"
 	"github.com/standdown/standdown/transform"
 )
 

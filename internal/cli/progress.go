@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/standdown/standdown/internal/move"
+	"github.com/standdown/standdown/internal/cluster/move"
 )
 
 // moveDisplay shows a move: on a terminal with bars that are redrawn in place, elsewhere as plain lines.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/standdown/standdown/internal/move"
-	"github.com/standdown/standdown/internal/plan"
+	"github.com/standdown/standdown/internal/cluster/move"
+	"github.com/standdown/standdown/internal/cluster/plan"
 )
 
 func TestAMoveIsRedrawnOnATerminalAndPlainElsewhere(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/standdown/standdown/cmp"
-	"github.com/standdown/standdown/internal/finding"
+	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/transform"
 )
 

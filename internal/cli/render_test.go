@@ -9,7 +9,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/standdown/standdown/internal/finding"
+	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/sample"
 )
 

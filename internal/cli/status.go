@@ -13,8 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/cli-runtime/pkg/printers"
 
-	"github.com/standdown/standdown/internal/audit"
-	"github.com/standdown/standdown/internal/live"
+	"github.com/standdown/standdown/internal/cluster/audit"
+	"github.com/standdown/standdown/internal/cluster/live"
 )
 
 type statusCommand struct {

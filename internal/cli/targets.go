@@ -6,7 +6,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/standdown/standdown/internal/live"
+	"github.com/standdown/standdown/internal/cluster/live"
 	"github.com/standdown/standdown/internal/pair"
 )
 

@@ -14,9 +14,9 @@ import (
 	"k8s.io/client-go/util/csaupgrade"
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
-	"github.com/standdown/standdown/internal/core"
-	"github.com/standdown/standdown/internal/manifest"
+	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/pair"
+	"github.com/standdown/standdown/internal/render/manifest"
 )
 
 // defaultCount is what the API server makes of a missing count.

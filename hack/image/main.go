@@ -1,0 +1,71 @@
+// Command image builds standdown's container image, with no container runtime. Run it in hack/,
+// as `make image` does.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"os"
+	"os/signal"
+
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+)
+
+const archivePath = "dist/standdown.oci.tar"
+
+func main() {
+	push := flag.String("push", "", "push to this REGISTRY/REPOSITORY:TAG instead of writing "+archivePath)
+	flag.Parse()
+	if err := run(*push); err != nil {
+		fmt.Fprintln(os.Stderr, "image:", err)
+		os.Exit(1)
+	}
+}
+
+func run(push string) (err error) {
+	if flag.NArg() > 0 {
+		return fmt.Errorf("unexpected argument %q; name the image with -push", flag.Arg(0))
+	}
+	if err := os.Chdir(".."); err != nil {
+		return err
+	}
+	var tag name.Tag
+	if push != "" {
+		// A name with no registry would otherwise mean Docker Hub.
+		if tag, err = name.NewTag(push, name.StrictValidation); err != nil {
+			return fmt.Errorf("cannot push to %q: %w; write it like registry.example.com/standdown:v1", push, err)
+		}
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	defer stop()
+	scratch, err := os.MkdirTemp("", "standdown-image")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
+
+	index, err := buildIndex(ctx, scratch)
+	if err != nil {
+		return err
+	}
+	digest, err := index.Digest()
+	if err != nil {
+		return err
+	}
+	if push == "" {
+		if err := writeArchive(archivePath, index, scratch); err != nil {
+			return fmt.Errorf("write %s: %w", archivePath, err)
+		}
+		fmt.Println(archivePath, digest)
+		return nil
+	}
+	if err := remote.WriteIndex(tag, index, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain)); err != nil {
+		return fmt.Errorf("push %s, with the credentials of docker login or podman login: %w", tag, err)
+	}
+	fmt.Printf("%s@%s\n", tag, digest)
+	return nil
+}

@@ -1,0 +1,130 @@
+package live
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/pair"
+)
+
+const recordTimeout = 10 * time.Second
+
+// record leaves an outcome's conditions and event on the Deployment, of which on is the latest copy.
+func (c *Cluster) record(ctx context.Context, o Outcome, on *appsv1.Deployment) error {
+	// What happened is recorded even when the caller's time is up.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
+	defer cancel()
+
+	var err error
+	for try := 1; ; try++ {
+		err = c.WriteConditions(ctx, on, core.Conditions(o.Snapshot, o.Decision, on, time.Now()))
+		if !apierrors.IsConflict(err) {
+			break
+		}
+		// With nothing done yet, the caller decides again. A count that was written stays true,
+		// and sets the Deployment controller racing for the status.
+		if !o.Scaled {
+			return err
+		}
+		if try == conflictTries {
+			break
+		}
+		if on, err = c.Deployment(ctx, client.ObjectKeyFromObject(on)); err != nil || on.UID != o.Deployment.UID {
+			break
+		}
+	}
+	return errors.Join(err, c.announce(ctx, o))
+}
+
+// WriteConditions changes standdown's conditions, and no others, if the Deployment is still as seen.
+func (c *Cluster) WriteConditions(ctx context.Context, seen *appsv1.Deployment, r core.Record) error {
+	if r.Empty() {
+		return nil
+	}
+	type entry struct {
+		appsv1.DeploymentCondition
+		Directive string `json:"$patch,omitempty"`
+	}
+	var patch struct {
+		Metadata patchMeta `json:"metadata"`
+		Status   struct {
+			Conditions []entry `json:"conditions"`
+		} `json:"status"`
+	}
+	patch.Metadata.ResourceVersion = seen.ResourceVersion
+	for _, condition := range r.Set {
+		patch.Status.Conditions = append(patch.Status.Conditions, entry{DeploymentCondition: condition})
+	}
+	for _, kind := range r.Remove {
+		patch.Status.Conditions = append(patch.Status.Conditions, entry{appsv1.DeploymentCondition{Type: appsv1.DeploymentConditionType(kind)}, "delete"})
+	}
+	if err := c.client.Status().Patch(ctx, named(seen), jsonPatch{types.StrategicMergePatchType, patch}); err != nil {
+		return fmt.Errorf("record conditions on Deployment %s: %w", client.ObjectKeyFromObject(seen), err)
+	}
+	return nil
+}
+
+// announce writes an event for a change of count, and when a person starts to be needed.
+func (c *Cluster) announce(ctx context.Context, o Outcome) error {
+	isNew := func(kind string) bool {
+		recorded := core.Condition(o.Deployment, kind)
+		return recorded == nil || recorded.Reason != string(o.Reason)
+	}
+	kind := corev1.EventTypeWarning
+	switch {
+	case o.Scaled:
+		kind = corev1.EventTypeNormal
+	case o.Reason.Blocks() && isNew(pair.ConditionDrainBlocked):
+	case o.Reason == core.Orphaned && isNew(pair.ConditionDrained):
+	default:
+		return nil
+	}
+	d, now := o.Deployment, metav1.Now()
+	// If conditions are refused too, every retry looks new. One name for them makes one event an hour.
+	id := sha256.Sum256(fmt.Append(nil, d.UID, d.Generation, o.Reason, now.Truncate(time.Hour).Unix()))
+	err := c.client.Create(ctx, &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: fmt.Sprintf("standdown.%x", id[:10])},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: "apps/v1", Kind: "Deployment", Namespace: d.Namespace, Name: d.Name, UID: d.UID,
+		},
+		Type: kind, Reason: string(o.Reason), Message: o.Summary(),
+		Source:         corev1.EventSource{Component: pair.FieldManager},
+		FirstTimestamp: now, LastTimestamp: now, Count: 1,
+	})
+	if client.IgnoreAlreadyExists(err) != nil {
+		return fmt.Errorf("record an event on Deployment %s: %w", client.ObjectKeyFromObject(d), err)
+	}
+	return nil
+}
+
+// patchMeta makes a patch hold only on one resourceVersion. A nil value removes its key.
+type patchMeta struct {
+	ResourceVersion string             `json:"resourceVersion"`
+	Labels          map[string]*string `json:"labels,omitempty"`
+	Annotations     map[string]*string `json:"annotations,omitempty"`
+}
+
+type metaPatch struct {
+	Metadata patchMeta `json:"metadata"`
+}
+
+// jsonPatch is a client.Patch whose body is a value.
+type jsonPatch struct {
+	kind types.PatchType
+	body any
+}
+
+func (p jsonPatch) Type() types.PatchType              { return p.kind }
+func (p jsonPatch) Data(client.Object) ([]byte, error) { return json.Marshal(p.body) }

@@ -1,0 +1,134 @@
+package move
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/standdown/standdown/internal/cluster/live"
+	"github.com/standdown/standdown/internal/cluster/plan"
+	"github.com/standdown/standdown/internal/pair"
+)
+
+// Pool is the Deployment or a Rollout, as the planner sees it.
+type Pool struct {
+	// Name includes the kind.
+	Name string
+	plan.Pool
+
+	uid    types.UID
+	object metav1.Object
+	// rollout is nil for the Deployment.
+	rollout *pair.Rollout
+}
+
+// layout is a workload sorted into the pools that capacity leaves and the one that it goes to.
+type layout struct {
+	live.Workload
+	direction pair.Direction
+	old       []Pool
+	target    Pool
+}
+
+func newLayout(w live.Workload, direction pair.Direction) layout {
+	pool := func(kind string, o metav1.Object, size, available int32) Pool {
+		// A status knows of minReadySeconds but lags; the pods themselves do not lag.
+		var ready int32
+		for _, pod := range w.Pods[o.GetUID()] {
+			if serving(&pod) {
+				ready++
+			}
+		}
+		return Pool{Name: kind + " " + o.GetName(), Pool: plan.Pool{Size: size, Available: min(size, available, ready)}, uid: o.GetUID(), object: o}
+	}
+	deployment := pool("Deployment", w.Deployment, w.Replicas(), w.Deployment.Status.AvailableReplicas)
+	rollouts := make([]Pool, len(w.Rollouts))
+	for i := range w.Rollouts {
+		r := &w.Rollouts[i]
+		rollouts[i] = pool("Rollout", r, r.Desired(), r.Status.AvailableReplicas)
+		rollouts[i].rollout = r
+	}
+	slices.SortStableFunc(rollouts, func(a, b Pool) int { return a.rollout.CreationTimestamp.Compare(b.rollout.CreationTimestamp.Time) })
+
+	l := layout{Workload: w, direction: direction, old: rollouts, target: deployment}
+	// A handover to any other number of Rollouts is refused.
+	if direction == pair.Handover && len(rollouts) == 1 {
+		l.old, l.target = []Pool{deployment}, rollouts[0]
+	}
+	return l
+}
+
+func serving(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+	})
+}
+
+// pools returns the old pools and then the target.
+func (l layout) pools() []Pool { return append(slices.Clone(l.old), l.target) }
+
+func (l layout) state(sizedFor int32) plan.State {
+	s := plan.State{New: l.target.Pool, Total: sizedFor}
+	for _, pool := range l.old {
+		s.Old = append(s.Old, pool.Pool)
+	}
+	return s
+}
+
+// sized returns the pools as they are in a state of the planner's.
+func (l layout) sized(s plan.State) []Pool {
+	pools := l.pools()
+	for i, pool := range append(slices.Clone(s.Old), s.New) {
+		pools[i].Pool = pool
+	}
+	return pools
+}
+
+// leaving counts the pods that are terminating or about to be, which hold quota until they are gone.
+func (l layout) leaving() (count int) {
+	terminating := func(owner types.UID) (n int) {
+		for _, pod := range l.Pods[owner] {
+			if pod.DeletionTimestamp != nil {
+				n++
+			}
+		}
+		return n
+	}
+	for _, pool := range l.pools() {
+		count += max(terminating(pool.uid), len(l.Pods[pool.uid])-int(pool.Size))
+	}
+	return count + terminating("")
+}
+
+// Describe says where pools stand.
+func Describe(pools []Pool) string {
+	parts := make([]string, len(pools))
+	for i, pool := range pools {
+		parts[i] = fmt.Sprintf("%s has %d of %d available", pool.Name, pool.Available, pool.Size)
+	}
+	return strings.Join(parts, ", ")
+}
+
+func describeChange(before, after []Pool) string {
+	var parts []string
+	for i, pool := range after {
+		if pool.Size != before[i].Size {
+			parts = append(parts, fmt.Sprintf("%s from %d to %d", pool.Name, before[i].Size, pool.Size))
+		}
+	}
+	if len(parts) == 0 {
+		return "record the new total"
+	}
+	return "scale " + strings.Join(parts, ", ")
+}
+
+func podCount(n int) string {
+	if n == 1 {
+		return "1 pod"
+	}
+	return fmt.Sprintf("%d pods", n)
+}

@@ -1,0 +1,104 @@
+package source
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/gobwas/glob"
+
+	"github.com/standdown/standdown/internal/render/manifest"
+)
+
+const skipMarker = "+argocd:skip-file-rendering"
+
+var manifestExtensions = []string{".yaml", ".yml", ".json", ".jsonnet"}
+
+func loadDirectory(r Request, repo repository) ([]manifest.File, error) {
+	names, err := manifestNames(r, repo)
+	if err != nil {
+		return nil, err
+	}
+	var files []manifest.File
+	size := 0
+	for _, name := range names {
+		path := filepath.Join(r.Path, name)
+		data, err := readFile(path)
+		if err != nil {
+			return nil, err
+		}
+		if data, err = manifest.Text(data); err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		}
+		if bytes.Contains(data, []byte(skipMarker)) {
+			continue
+		}
+		if filepath.Ext(name) == ".jsonnet" {
+			return nil, fmt.Errorf("%s: %w", path, errJsonnet)
+		}
+		if size += len(data); size > manifest.MaxBytes {
+			return nil, fmt.Errorf("%s: %w", path, manifest.ErrTooLarge)
+		}
+		files = append(files, manifest.File{Name: path, Data: data, Optional: filepath.Ext(name) != ".json"})
+	}
+	return files, nil
+}
+
+// manifestNames lists the files to read, relative to the directory and in Argo CD's order.
+func manifestNames(r Request, repo repository) ([]string, error) {
+	included, err := matcher("directory-include", r.Options.DirectoryInclude, true)
+	if err != nil {
+		return nil, err
+	}
+	excluded, err := matcher("directory-exclude", r.Options.DirectoryExclude, false)
+	if err != nil {
+		return nil, err
+	}
+	var names []string
+	err = fs.WalkDir(os.DirFS(repo.app), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return fmt.Errorf("%s: %w", r.Path, err)
+		case entry.IsDir() && name != "." && !r.Options.DirectoryRecurse:
+			return fs.SkipDir
+		case entry.IsDir() || !slices.Contains(manifestExtensions, filepath.Ext(name)):
+			return nil
+		}
+		regular, err := isRegular(repo, filepath.Join(r.Path, name), entry)
+		if regular && included(name) && !excluded(name) {
+			names = append(names, name)
+		}
+		return err
+	})
+	return names, err
+}
+
+// isRegular follows a symlink. Like Argo CD, it passes over one that leads nowhere.
+func isRegular(repo repository, path string, entry fs.DirEntry) (bool, error) {
+	if entry.Type()&fs.ModeSymlink == 0 {
+		return entry.Type().IsRegular(), nil
+	}
+	target, err := repo.confine(path)
+	if errors.Is(err, os.ErrNotExist) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	info, err := os.Stat(target)
+	return err == nil && info.Mode().IsRegular(), err
+}
+
+func matcher(name, pattern string, otherwise bool) (func(string) bool, error) {
+	if pattern == "" {
+		return func(string) bool { return otherwise }, nil
+	}
+	compiled, err := glob.Compile(pattern)
+	if err != nil {
+		return nil, fmt.Errorf("option %s: %q is not a glob: %w", name, pattern, err)
+	}
+	return compiled.Match, nil
+}
