@@ -19,8 +19,15 @@ type workloadPair struct {
 	// minimums has the highest minimum among each Rollout's own autoscalers.
 	minimums map[*object]int
 
+	drainer           pair.Drainer
 	optedOut, managed bool
 	mode              string
+}
+
+// hasRolloutElsewhere reports whether standdown/rollout names a Rollout that is not in this render.
+func (p *workloadPair) hasRolloutElsewhere() bool {
+	name := p.deployment.rolloutElsewhere
+	return name != "" && !slices.ContainsFunc(p.rollouts, func(r *object) bool { return r.Name == name || slices.Contains(r.previousNames, name) })
 }
 
 type unpairedRollout struct {
@@ -41,15 +48,13 @@ func (a *app) findPairs() error {
 		}
 		p := &workloadPair{object: o, copies: copiesOf[k], rollouts: rolloutsOf[k], autoscalers: autoscalersOf[k], minimums: map[*object]int{}}
 		var scaleDowns []string
-		elsewhere := d.rolloutElsewhere != ""
 		for _, r := range p.rollouts {
 			scaleDowns = append(scaleDowns, r.rollout.scaleDown)
 			p.minimums[r] = minimums[a.keyOf(r)]
-			elsewhere = elsewhere && r.Name != d.rolloutElsewhere && !slices.Contains(r.previousNames, d.rolloutElsewhere)
 		}
-		drainer := pair.DrainerOf(d.drain, scaleDowns)
-		p.optedOut = drainer == pair.OptedOut
-		p.managed = drainer.Managed() || elsewhere && !p.optedOut
+		p.drainer = pair.DrainerOf(d.drain, scaleDowns)
+		p.optedOut = p.drainer == pair.OptedOut
+		p.managed = p.drainer.Managed() || p.hasRolloutElsewhere() && !p.optedOut
 		p.mode = cmp.Or(d.mode, a.Options.Mode)
 		if d.replacedBy != "" {
 			// Every replace resets a missing count to 1.

@@ -39,6 +39,8 @@ type Result struct {
 	Findings  []Finding
 	// Hooks reports whether hooks were added.
 	Hooks bool
+	// Pairs are those in the inputs, by namespace and name.
+	Pairs []Pair
 }
 
 // Render transforms the inputs into one stream. Documents that need no edit keep their bytes.
@@ -49,7 +51,7 @@ func Render(request Request) (Result, error) {
 		return Result{}, err
 	}
 	found := slices.DeleteFunc(a.findings(), func(f located) bool { return f.kind == finding.ReplicasDeclared })
-	result := Result{Findings: report(found)}
+	result := Result{Findings: report(found), Pairs: a.listPairs()}
 	if n := finding.Warnings(result.Findings); a.Options.Strict && n > 0 {
 		return result, fmt.Errorf("strict is set and there are warnings (%d); follow their remedies, or silence one with the annotation standdown/ignore", n)
 	}
@@ -70,14 +72,20 @@ func Render(request Request) (Result, error) {
 
 // Check returns the findings in manifests as they are, without transforming them.
 func Check(request Request) ([]Finding, error) {
+	result, err := Inspect(request)
+	return result.Findings, err
+}
+
+// Inspect is Check with the pairs beside the findings. The result has no manifests.
+func Inspect(request Request) (Result, error) {
 	a, err := load(request)
 	if err != nil {
-		return nil, err
+		return Result{}, err
 	}
 	if err := a.verifyEarlierHooks(); err != nil {
-		return nil, err
+		return Result{}, err
 	}
-	return report(a.findings()), nil
+	return Result{Findings: report(a.findings()), Pairs: a.listPairs()}, nil
 }
 
 // app is the objects of one render.

@@ -39,7 +39,7 @@ func surface(pinned string) (string, error) {
 	var p pins
 	p.addCommands()
 	p.addNames()
-	p.addFunctions(cmp.Generate, transform.Render, transform.Check, hooks.PreSync, hooks.PostSync, controller.Run)
+	p.addFunctions(cmp.Generate, transform.Render, transform.Check, transform.Inspect, hooks.PreSync, hooks.PostSync, controller.Run)
 	if err := p.addHookArguments(); err != nil {
 		return "", err
 	}
