@@ -28,7 +28,7 @@ var (
 )
 
 // All lists the metrics.
-var All = []Metric{surplusReplicas, surplusCPU, surplusMemory, state, oldestSurplus, oldestBlocked, drains}
+var All = []Metric{surplusReplicas, surplusCPU, surplusMemory, state, oldestSurplus, oldestBlocked, drains, guardInForce}
 
 // Collector reports on the pairs as they are at each scrape, so a series goes when its pair does.
 type Collector struct {
@@ -44,10 +44,8 @@ func NewCollector(pairs func() ([]core.Snapshot, error), policy core.Policy) *Co
 		pairs: pairs, policy: policy, gauges: map[string]*prometheus.Desc{},
 		drains: prometheus.NewCounterVec(prometheus.CounterOpts{Name: drains.Name, Help: drains.Help}, drains.Labels),
 	}
-	for _, m := range All {
-		if m.Type == "gauge" {
-			c.gauges[m.Name] = prometheus.NewDesc(m.Name, m.Help, m.Labels, nil)
-		}
+	for _, m := range []Metric{surplusReplicas, surplusCPU, surplusMemory, state, oldestSurplus, oldestBlocked} {
+		c.gauges[m.Name] = prometheus.NewDesc(m.Name, m.Help, m.Labels, nil)
 	}
 	return c
 }
