@@ -1,10 +1,13 @@
-# Keeps an app Synced while its marked Deployment is at 0 and git declares a count.
-# If argocd-cm has this key already, add the expression to it: a patch replaces the whole value.
+# Keeps an app Synced while git declares a count and its Deployment is kept at 0.
+# If argocd-cm has this key already, add both lists to it: a patch replaces the whole value.
 apiVersion: v1
 kind: ConfigMap
 metadata:
   name: argocd-cm
 data:
   resource.customizations.ignoreDifferences.apps_Deployment: |
+    managedFieldsManagers:
+      - standdown
+      - rollouts-controller
     jqPathExpressions:
       - select(.metadata.labels["standdown/mode"] == "mark") | .spec.replicas

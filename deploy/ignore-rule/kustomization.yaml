@@ -1,4 +1,4 @@
-# For mark mode: add this component to the kustomization that installs Argo CD.
+# For the guard and for mark mode: add this component to the kustomization that installs Argo CD.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 patches:

@@ -2,5 +2,8 @@
 configs:
   cm:
     resource.customizations.ignoreDifferences.apps_Deployment: |
+      managedFieldsManagers:
+        - standdown
+        - rollouts-controller
       jqPathExpressions:
         - select(.metadata.labels["standdown/mode"] == "mark") | .spec.replicas

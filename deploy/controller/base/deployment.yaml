@@ -22,7 +22,6 @@ spec:
       serviceAccountName: standdown
       securityContext:
         runAsNonRoot: true
-        runAsUser: 65532
         seccompProfile:
           type: RuntimeDefault
       containers:
