@@ -31,10 +31,19 @@ func (b *Bed) StartController(ctx context.Context, namespace string, extra ...st
 	if namespace == "" {
 		overlay, namespace = "cluster", ControllerNamespace
 	}
-	pod, err := b.installController(ctx, overlay, namespace)
+	manifests, err := b.BuildShipped(ctx, "controller/"+overlay)
 	if err != nil {
 		return nil, err
 	}
+	pod, err := b.install(ctx, namespace, manifests)
+	if err != nil {
+		return nil, err
+	}
+	return b.runController(ctx, namespace, pod, extra)
+}
+
+// runController does what a Deployment's pod would, and waits until it is Ready.
+func (b *Bed) runController(ctx context.Context, namespace string, pod *appsv1.Deployment, extra []string) (*Controller, error) {
 	kubeconfig, err := b.KubeconfigFor(ctx, namespace, pod.Spec.Template.Spec.ServiceAccountName)
 	if err != nil {
 		return nil, err
@@ -57,12 +66,8 @@ func (b *Bed) StartController(ctx context.Context, namespace string, extra ...st
 	})
 }
 
-// installController applies all of an overlay but its Deployment, which it returns.
-func (b *Bed) installController(ctx context.Context, overlay, namespace string) (*appsv1.Deployment, error) {
-	manifests, err := b.BuildShipped(ctx, "controller/"+overlay)
-	if err != nil {
-		return nil, err
-	}
+// install applies all of the manifests but the Deployment, which it returns.
+func (b *Bed) install(ctx context.Context, namespace, manifests string) (*appsv1.Deployment, error) {
 	objects, err := Objects(manifests)
 	if err != nil {
 		return nil, err

@@ -1,0 +1,166 @@
+package bed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/standdown/standdown/internal/cluster/probe"
+)
+
+// GuardedLabel, set to "true", puts a Deployment under the shared guard.
+const GuardedLabel = "bed/guarded"
+
+// Guard is a running controller that serves the guard.
+type Guard struct {
+	*Controller
+	// Home is the namespace that it is installed in. Name is that of its Service, Secret and webhook configurations.
+	Home, Name string
+	// Port is where it listens on loopback.
+	Port string
+
+	bed   *Bed
+	pod   *appsv1.Deployment
+	extra []string
+}
+
+// StartGuard runs deploy/guard with extra arguments, and returns once it is in force. Given a namespace, it
+// guards only that one, from a namespace of its own, so several can run. Given none, it is as shipped.
+func (b *Bed) StartGuard(ctx context.Context, namespace string, extra ...string) (*Guard, error) {
+	g, err := b.InstallGuard(ctx, namespace, extra...)
+	if err != nil {
+		return nil, err
+	}
+	return g, g.Run(ctx)
+}
+
+// InstallGuard is StartGuard with no replica yet.
+func (b *Bed) InstallGuard(ctx context.Context, namespace string, extra ...string) (*Guard, error) {
+	if namespace == "" {
+		return b.installGuard(ctx, ControllerNamespace, "", extra)
+	}
+	home := namespace + "-guard"
+	scope := []string{"--namespace=" + namespace, "--guard-namespace=" + home, "--leader-election-namespace=" + home}
+	return b.installGuard(ctx, home, fmt.Sprintf("{kubernetes.io/metadata.name: %q}", namespace), append(scope, extra...))
+}
+
+// sharedGuards has, for each bed, a function that starts its shared guard once.
+var sharedGuards sync.Map
+
+// SharedGuard puts a namespace under the one guard that tests share, and must not stop. That guard
+// sees only the Deployments with GuardedLabel.
+func (b *Bed) SharedGuard(ctx context.Context, namespace string) (*Guard, error) {
+	label := fmt.Sprintf(`{%q: "true"}`, GuardedLabel)
+	patch := fmt.Appendf(nil, `{"metadata": {"labels": %s}}`, label)
+	if _, err := b.Clientset.CoreV1().Namespaces().Patch(ctx, namespace, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: "guard"}); err != nil {
+		return nil, err
+	}
+	stored, _ := sharedGuards.LoadOrStore(b, sync.OnceValues(func() (*Guard, error) {
+		ctx, cancel := context.WithTimeout(b.life, startTimeout)
+		defer cancel()
+		g, err := b.installGuard(ctx, "common", label, []string{"--selector=" + GuardedLabel + "=true"})
+		if err != nil {
+			return nil, err
+		}
+		return g, g.Run(ctx)
+	}))
+	start, _ := stored.(func() (*Guard, error))
+	return start()
+}
+
+var (
+	shippedName     = regexp.MustCompile(`(?m)( name(?:space)?: )standdown(-lease)?$`)
+	guardedSelector = regexp.MustCompile(`(?m)^  name: (?:deployments|replicasets)\.guard\.standdown\n  namespaceSelector:\n`)
+)
+
+// installGuard applies deploy/guard under other names, for the namespaces with some labels if any are given.
+func (b *Bed) installGuard(ctx context.Context, home, namespaceLabels string, extra []string) (*Guard, error) {
+	manifests, err := b.BuildShipped(ctx, "guard")
+	if err != nil {
+		return nil, err
+	}
+	g := &Guard{Home: home, Name: home + "-guard", Port: FreePort(), bed: b, extra: extra}
+	manifests = shippedName.ReplaceAllString(strings.ReplaceAll(manifests, "standdown-guard", g.Name), "${1}"+home+"${2}")
+	if namespaceLabels != "" {
+		if len(guardedSelector.FindAllString(manifests, -1)) != 2 {
+			return nil, errors.New("deploy/guard no longer has the two webhooks that the bed confines")
+		}
+		manifests = guardedSelector.ReplaceAllString(manifests, "${0}    matchLabels: "+namespaceLabels+"\n")
+	}
+	// For an ExternalName Service, the API server dials the port that the webhook names.
+	if g.pod, err = b.install(ctx, home, strings.ReplaceAll(manifests, "      port: 443\n", "      port: "+g.Port+"\n")); err != nil {
+		return nil, err
+	}
+	return g, g.PointService(ctx)
+}
+
+// GuardOf returns a guard that something else has installed with this pod, for Run to start.
+func (b *Bed) GuardOf(pod *appsv1.Deployment, name, port string) *Guard {
+	return &Guard{Home: pod.Namespace, Name: name, Port: port, bed: b, pod: pod}
+}
+
+// PointService makes the guard's Service lead to this machine.
+func (g *Guard) PointService(ctx context.Context) error {
+	patch := []byte(`{"spec": {"type": "ExternalName", "externalName": "localhost"}}`)
+	_, err := g.bed.Clientset.CoreV1().Services(g.Home).Patch(ctx, g.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+// Run starts the replica that the Service leads to, and waits until it is in force.
+func (g *Guard) Run(ctx context.Context) (err error) {
+	if g.Controller, err = g.AddReplica(ctx, g.Port); err != nil {
+		return err
+	}
+	return g.awaitInForce(ctx)
+}
+
+// AddReplica starts a replica on a port, and waits until it is Ready. The Service leads only to the guard's Port.
+func (g *Guard) AddReplica(ctx context.Context, port string) (*Controller, error) {
+	return g.bed.runController(ctx, g.Home, g.pod, append(slices.Clone(g.extra), "--guard-bind-address="+Loopback(port)))
+}
+
+// Restart starts the guard again after it has ended, and waits until it is in force.
+func (g *Guard) Restart(ctx context.Context) error {
+	if err := g.Start(); err != nil {
+		return err
+	}
+	return g.awaitInForce(ctx)
+}
+
+// InForce fails unless the API server reaches both webhooks.
+func (g *Guard) InForce(ctx context.Context) error {
+	unreached, err := probe.Unreached(ctx, g.bed.Clientset, g.Home, g.Name)
+	if len(unreached) > 0 {
+		return fmt.Errorf("the guard %s is not in force for %v", g.Name, unreached)
+	}
+	return err
+}
+
+func (g *Guard) awaitInForce(ctx context.Context) error {
+	if err := Await(ctx, func() error { return g.InForce(ctx) }); err != nil {
+		return fmt.Errorf("%w; its log:\n%s", err, g.Log())
+	}
+	return nil
+}
+
+// Remove kills the guard and deletes its webhook configurations.
+func (g *Guard) Remove(ctx context.Context) error {
+	if g.Controller != nil {
+		g.Kill()
+	}
+	named := metav1.ObjectMeta{Name: g.Name}
+	return errors.Join(
+		client.IgnoreNotFound(g.bed.Client.Delete(ctx, &admissionv1.MutatingWebhookConfiguration{ObjectMeta: named})),
+		client.IgnoreNotFound(g.bed.Client.Delete(ctx, &admissionv1.ValidatingWebhookConfiguration{ObjectMeta: named})),
+	)
+}
