@@ -33,7 +33,8 @@ func (f *optionFlag) String() string {
 }
 
 func (f *optionFlag) Set(text string) error {
-	if !f.IsCollection() {
+	// The last of a plain flag wins, as anywhere. A second piece of YAML looks as if it were merged, so the table refuses it.
+	if !f.IsCollection() && !f.IsYAML {
 		f.texts = nil
 	}
 	f.texts = append(f.texts, text)

@@ -40,22 +40,30 @@ type Transform struct {
 
 // Source holds the options that say how manifests are made from a directory.
 type Source struct {
+	// HelmBlock, KustomizeBlock and DirectoryBlock hold the YAML of those blocks of spec.source.
+	HelmBlock      string
+	KustomizeBlock string
+	DirectoryBlock string
+
 	HelmReleaseName string
 	HelmValueFiles  []string
 	HelmValues      string
 	HelmParameters  map[string]string
 	HelmSkipCRDs    bool
 
-	KustomizeImages     []string
-	KustomizeComponents []string
-	KustomizeEnableHelm bool
+	KustomizeImages       []string
+	KustomizeComponents   []string
+	KustomizeEnableHelm   bool
+	KustomizeBuildOptions string
 
 	DirectoryRecurse bool
 	DirectoryInclude string
 	DirectoryExclude string
 
-	// Asked lists the kinds of source for which an option was given, other than by the environment.
+	// Asked lists the kinds of source for which an option other than a block was given, and not by the environment.
 	Asked []Scope
+	// Defaulted names the options whose value is the environment's, and so gives way to any that is given.
+	Defaulted []string
 }
 
 // Scope says where an option applies.
@@ -93,6 +101,8 @@ type Option struct {
 	Scope  Scope
 	Doc    string
 
+	// isBlock marks a whole block of spec.source. Only its contents tell whether it chooses a kind of source.
+	isBlock bool
 	// field returns a pointer, of the Go type that goes with Type.
 	field func(*Values) any
 }

@@ -15,6 +15,8 @@ metadata:
 spec:
   generate:
     command: [standdown, generate]
+  # For remote bases, as native Kustomize gets them. No parameter can expand these variables.
+  provideGitCreds: true
   parameters:
     static:
 `

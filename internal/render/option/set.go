@@ -43,8 +43,12 @@ func Find(name string) (Option, error) {
 func Resolve(getenv func(string) string, settings []Setting) (Values, error) {
 	var v Values
 	for _, o := range Table {
-		if err := o.set(&v, o.split(getenv(o.Env()))); err != nil {
+		texts := o.split(getenv(o.Env()))
+		if err := o.set(&v, texts); err != nil {
 			return v, fmt.Errorf("%s: %w", o.Env(), err)
+		}
+		if o.Scope != Everywhere && len(texts) > 0 {
+			v.Source.Defaulted = append(v.Source.Defaulted, o.Name)
 		}
 	}
 	for _, s := range settings {
@@ -61,7 +65,11 @@ func Resolve(getenv func(string) string, settings []Setting) (Values, error) {
 		if err := o.set(&v, texts); err != nil {
 			return v, fmt.Errorf("option %s: %w", o.Name, err)
 		}
-		if o.Scope != Everywhere && len(texts) > 0 && o.isOn(&v) && !slices.Contains(v.Source.Asked, o.Scope) {
+		if len(texts) == 0 {
+			continue
+		}
+		v.Source.Defaulted = slices.DeleteFunc(v.Source.Defaulted, func(name string) bool { return name == o.Name })
+		if o.Scope != Everywhere && !o.isBlock && o.isOn(&v) && !slices.Contains(v.Source.Asked, o.Scope) {
 			v.Source.Asked = append(v.Source.Asked, o.Scope)
 		}
 	}

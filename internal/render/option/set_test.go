@@ -24,7 +24,7 @@ func TestSettingsOverrideTheEnvironmentAndThatTheDefaults(t *testing.T) {
 		Transform{Mode: "strip", Hooks: "auto", HookImage: "sidecar", HookTimeout: 2 * time.Minute},
 		Source{
 			KustomizeImages: []string{"a:1", "b:2"}, HelmValueFiles: []string{"a,b.yaml"},
-			HelmParameters: map[string]string{"a": "b=c", "d": ""}, Asked: []Scope{Helm},
+			HelmParameters: map[string]string{"a": "b=c", "d": ""}, Asked: []Scope{Helm}, Defaulted: []string{"kustomize-images"},
 		},
 	}
 	if err != nil || !reflect.DeepEqual(got, want) {

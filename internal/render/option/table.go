@@ -45,6 +45,11 @@ var Table = []Option{
 		field: func(v *Values) any { return &v.Transform.HookPodTemplate },
 	},
 	{
+		Name: "helm", Type: String, IsYAML: true, Scope: Helm, isBlock: true,
+		Doc:   "the YAML of an Application's spec.source.helm, such as valueFiles: [eu.yaml]",
+		field: func(v *Values) any { return &v.Source.HelmBlock },
+	},
+	{
 		Name: "helm-release-name", Type: String, Scope: Helm,
 		Doc:   "release name; in the plugin, the Application's by default",
 		field: func(v *Values) any { return &v.Source.HelmReleaseName },
@@ -70,6 +75,11 @@ var Table = []Option{
 		field: func(v *Values) any { return &v.Source.HelmSkipCRDs },
 	},
 	{
+		Name: "kustomize", Type: String, IsYAML: true, Scope: Kustomize, isBlock: true,
+		Doc:   "the YAML of an Application's spec.source.kustomize, such as namePrefix: eu-",
+		field: func(v *Values) any { return &v.Source.KustomizeBlock },
+	},
+	{
 		Name: "kustomize-images", Type: List, Scope: Kustomize,
 		Doc:   "image overrides as for kustomize edit set image",
 		field: func(v *Values) any { return &v.Source.KustomizeImages },
@@ -83,6 +93,16 @@ var Table = []Option{
 		Name: "kustomize-enable-helm", Type: Bool, Default: "false", Scope: Kustomize,
 		Doc:   "inflate the kustomization's helmCharts",
 		field: func(v *Values) any { return &v.Source.KustomizeEnableHelm },
+	},
+	{
+		Name: "kustomize-build-options", Type: String, Scope: Kustomize,
+		Doc:   "flags for kustomize build, as in Argo CD's kustomize.buildOptions",
+		field: func(v *Values) any { return &v.Source.KustomizeBuildOptions },
+	},
+	{
+		Name: "directory", Type: String, IsYAML: true, Scope: Directory, isBlock: true,
+		Doc:   "the YAML of an Application's spec.source.directory, such as recurse: true",
+		field: func(v *Values) any { return &v.Source.DirectoryBlock },
 	},
 	{
 		Name: "directory-recurse", Type: Bool, Default: "false", Scope: Directory,

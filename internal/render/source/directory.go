@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/gobwas/glob"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/standdown/standdown/internal/render/manifest"
 )
@@ -19,6 +21,9 @@ const skipMarker = "+argocd:skip-file-rendering"
 var manifestExtensions = []string{".yaml", ".yml", ".json", ".jsonnet"}
 
 func loadDirectory(r Request, repo repository) ([]manifest.File, error) {
+	if !r.Spec.Directory.Jsonnet.isZero() {
+		return nil, fmt.Errorf("directory.jsonnet: %w", errJsonnet)
+	}
 	names, err := manifestNames(r, repo)
 	if err != nil {
 		return nil, err
@@ -43,27 +48,45 @@ func loadDirectory(r Request, repo repository) ([]manifest.File, error) {
 		if size += len(data); size > manifest.MaxBytes {
 			return nil, fmt.Errorf("%s: %w", path, manifest.ErrTooLarge)
 		}
-		files = append(files, manifest.File{Name: path, Data: data, Optional: filepath.Ext(name) != ".json"})
+		files = append(files, manifest.File{Name: path, Data: data, Optional: filepath.Ext(name) != ".json" && !meantAsManifest(data)})
 	}
 	return files, nil
 }
 
+// meantAsManifest is false only for YAML that Argo CD passes over. Whatever is wrong with any other
+// file is an error, since leaving it out would have its objects pruned.
+func meantAsManifest(data []byte) bool {
+	if bytes.Contains(data, []byte("apiVersion:")) && bytes.Contains(data, []byte("kind:")) && bytes.Contains(data, []byte("metadata:")) {
+		return true
+	}
+	if !bytes.Contains(data, []byte("kind")) || manifest.WithinLimits(manifest.File{Data: data}) != nil {
+		return false
+	}
+	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(data), 4096)
+	for {
+		var first *unstructured.Unstructured
+		if err := decoder.Decode(&first); err != nil || first != nil {
+			return err == nil
+		}
+	}
+}
+
 // manifestNames lists the files to read, relative to the directory and in Argo CD's order.
 func manifestNames(r Request, repo repository) ([]string, error) {
-	included, err := matcher("directory-include", r.Options.DirectoryInclude, true)
+	included, err := matcher("directory.include", r.Spec.Directory.Include, true)
 	if err != nil {
 		return nil, err
 	}
-	excluded, err := matcher("directory-exclude", r.Options.DirectoryExclude, false)
+	excluded, err := matcher("directory.exclude", r.Spec.Directory.Exclude, false)
 	if err != nil {
 		return nil, err
 	}
 	var names []string
-	err = fs.WalkDir(os.DirFS(repo.app), ".", func(name string, entry fs.DirEntry, err error) error {
+	err = fs.WalkDir(os.DirFS(repo.App), ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
 			return fmt.Errorf("%s: %w", r.Path, err)
-		case entry.IsDir() && name != "." && !r.Options.DirectoryRecurse:
+		case entry.IsDir() && name != "." && !r.Spec.Directory.Recurse:
 			return fs.SkipDir
 		case entry.IsDir() || !slices.Contains(manifestExtensions, filepath.Ext(name)):
 			return nil
@@ -98,7 +121,7 @@ func matcher(name, pattern string, otherwise bool) (func(string) bool, error) {
 	}
 	compiled, err := glob.Compile(pattern)
 	if err != nil {
-		return nil, fmt.Errorf("option %s: %q is not a glob: %w", name, pattern, err)
+		return nil, fmt.Errorf("%s: %q is not a glob: %w", name, pattern, err)
 	}
 	return compiled.Match, nil
 }

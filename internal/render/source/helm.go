@@ -6,15 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
-
-	"sigs.k8s.io/yaml"
+	"time"
 
 	"github.com/standdown/standdown/internal/render/manifest"
 )
@@ -24,34 +20,44 @@ const (
 	helmCommand = "helm"
 	// defaultRelease is what `helm template` calls a release that has no name.
 	defaultRelease = "release-name"
+	// pipePatience bounds the wait for output once a child has ended, which a process of its own could hold open.
+	pipePatience = time.Second
 )
 
-// helm runs Helm 3 or 4 in a chart's directory, with a home of its own.
-type helm struct {
-	repo repository
-	home string
+// helm runs Helm 3 or 4 in a directory, with a home of its own.
+type helm struct{ dir, home string }
+
+func withHelm(dir string, use func(helm) error) error {
+	home, err := os.MkdirTemp("", "standdown-helm-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(home) }()
+	return use(helm{dir: dir, home: home})
 }
 
 func loadChart(ctx context.Context, r Request, repo repository) ([]manifest.File, error) {
-	home, err := os.MkdirTemp("", "standdown-helm-")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = os.RemoveAll(home) }()
 	file := filepath.Join(r.Path, chartFile)
-	data, err := helm{repo: repo, home: home}.template(ctx, r)
+	var data []byte
+	err := withHelm(repo.App, func(h helm) (err error) {
+		data, err = h.template(ctx, r, repo)
+		return err
+	})
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+		err = fmt.Errorf("%s: %w", file, err)
+		if len(data) == 0 {
+			return nil, err
+		}
 	}
 	locate := func(o *manifest.Object, path []string) manifest.Position { return locateInChart(r.Path, o, path) }
-	return []manifest.File{{Name: file + " (rendered)", Data: data, Locate: locate}}, nil
+	return []manifest.File{{Name: file + " (rendered)", Data: data, Locate: locate}}, err
 }
 
-func (h helm) template(ctx context.Context, r Request) ([]byte, error) {
-	if err := h.repo.confineLinks(h.repo.app, map[string]bool{}); err != nil {
+func (h helm) template(ctx context.Context, r Request, repo repository) ([]byte, error) {
+	if err := repo.confineLinks(repo.App, map[string]bool{}); err != nil {
 		return nil, err
 	}
-	args, err := h.templateArgs(r)
+	args, err := h.templateArgs(r, repo)
 	if err != nil {
 		return nil, err
 	}
@@ -59,131 +65,88 @@ func (h helm) template(ctx context.Context, r Request) ([]byte, error) {
 	if err == nil || !strings.Contains(err.Error(), "but missing in charts") {
 		return data, err
 	}
-	if err := h.buildDependencies(ctx); err != nil {
+	h, skipped, err := h.withDependencies(ctx, repo, r.Offline)
+	if err != nil {
 		return nil, err
 	}
-	return h.run(ctx, args...)
+	data, err = h.run(ctx, args...)
+	if skipped != nil && ctx.Err() == nil {
+		// A template may well fail for want of what was skipped.
+		return data, skipped
+	}
+	return data, err
 }
 
 // templateArgs joins each value to its flag, so that none can be taken for another flag.
-func (h helm) templateArgs(r Request) ([]string, error) {
-	args := []string{"template"}
-	if r.Namespace != "" {
-		args = append(args, "--namespace="+r.Namespace)
+func (h helm) templateArgs(r Request, repo repository) ([]string, error) {
+	settings := r.Spec.Helm
+	if settings.Version != "" && settings.Version != "v3" {
+		return nil, fmt.Errorf("helm.version is %q, and Argo CD knows only v3; remove it", settings.Version)
 	}
-	if version := r.kubeVersion(); version != "" {
-		args = append(args, "--kube-version="+version)
+	if settings.PassCredentials && r.Plugin {
+		return nil, &UnsupportedError{Feature: "take helm.passCredentials, since Argo CD gives a plugin no credentials", Instead: "remove it, and commit a private dependency to charts"}
 	}
-	for _, name := range slices.Sorted(maps.Keys(r.Options.HelmParameters)) {
-		args = append(args, "--set="+name+"="+escapeCommas(r.expand(r.Options.HelmParameters[name])))
-	}
-	files, err := h.valueFiles(r)
+	destination, err := r.capabilities(settings.KubeVersion, settings.APIVersions)
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range files {
-		// Helm reads the flag as a line of CSV, so a comma in a name would start a second path.
-		args = append(args, `--values="`+strings.ReplaceAll(file, `"`, `""`)+`"`)
+	values, err := h.valueArgs(r, repo)
+	if err != nil {
+		return nil, err
 	}
-	for _, version := range r.apiVersions() {
+	args := append([]string{"template"}, values...)
+	add := func(wanted bool, arg string) {
+		if wanted {
+			args = append(args, arg)
+		}
+	}
+	namespace := cmp.Or(settings.Namespace, r.Namespace)
+	add(namespace != "", "--namespace="+namespace)
+	add(destination.KubeVersion != "", "--kube-version="+destination.KubeVersion)
+	add(!settings.SkipCrds, "--include-crds")
+	add(settings.SkipTests, "--skip-tests")
+	add(settings.SkipSchemaValidation, "--skip-schema-validation")
+	for _, version := range destination.APIVersions {
 		args = append(args, "--api-versions="+version)
 	}
-	if !r.Options.HelmSkipCRDs {
-		args = append(args, "--include-crds")
-	}
-	return append(args, "--", cmp.Or(r.Options.HelmReleaseName, defaultRelease), "."), nil
+	application := r.Name[strings.Index(r.Name, "_")+1:]
+	return append(args, "--", cmp.Or(settings.ReleaseName, application, defaultRelease), "."), nil
 }
 
-func (h helm) valueFiles(r Request) ([]string, error) {
-	var files []string
-	for _, name := range r.Options.HelmValueFiles {
-		if strings.HasPrefix(name, "$") && !strings.HasPrefix(strings.TrimLeft(name, "${"), "ARGOCD_APP_") || strings.Contains(name, "://") {
-			return nil, fmt.Errorf("option helm-value-files: %q is a URL or in another source; a value file must be in this repository", name)
-		}
-		file, err := h.repo.resolve(r.expand(name))
-		if err != nil {
-			return nil, fmt.Errorf("option helm-value-files: %w", err)
-		}
-		files = append(files, file)
-	}
-	if r.Options.HelmValues == "" {
-		return files, nil
-	}
-	inline := filepath.Join(h.home, "helm-values")
-	return append(files, inline), os.WriteFile(inline, []byte(r.Options.HelmValues), 0o600)
-}
-
-var comma = regexp.MustCompile(`\\?,`)
-
-// escapeCommas keeps a value in one piece, unless it is a list in Helm's braces.
-func escapeCommas(value string) string {
-	if strings.HasPrefix(value, "{") && strings.HasSuffix(value, "}") {
-		return value
-	}
-	return comma.ReplaceAllLiteralString(value, `\,`)
-}
-
-func (h helm) buildDependencies(ctx context.Context) error {
-	repositories, err := h.dependencyRepositories()
+// PullChart downloads a chart from a Helm repository or, if the URL has no scheme, from an OCI
+// registry, as Argo CD reads spec.source.chart. It returns the chart's directory, which is new and below into.
+func PullChart(ctx context.Context, repoURL, chart, version, into string) (string, error) {
+	target, err := os.MkdirTemp(into, "chart-")
 	if err != nil {
+		return "", err
+	}
+	args := []string{"pull", "--untar", "--version=" + version}
+	if strings.HasPrefix(repoURL, "http://") || strings.HasPrefix(repoURL, "https://") {
+		args = append(args, "--repo="+repoURL, "--", chart)
+	} else {
+		args = append(args, "--", "oci://"+strings.TrimSuffix(strings.TrimPrefix(repoURL, "oci://"), "/")+"/"+chart)
+	}
+	err = withHelm(target, func(h helm) error {
+		_, err := h.run(ctx, args...)
 		return err
-	}
-	for i, url := range repositories {
-		if path, local := strings.CutPrefix(url, "file://"); local {
-			err = h.confineDependency(path)
-		} else if strings.HasPrefix(url, "https://") || strings.HasPrefix(url, "http://") {
-			_, err = h.run(ctx, "repo", "add", "--", fmt.Sprint("dependency-", i), url)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	_, err = h.run(ctx, "dependency", "build")
-	return err
-}
-
-func (h helm) confineDependency(path string) error {
-	if !filepath.IsAbs(path) {
-		path = filepath.Join(h.repo.app, path)
-	}
-	dir, err := h.repo.confine(path)
+	})
 	if err != nil {
-		return err
+		return "", fmt.Errorf("chart %s of %s: %w", chart, repoURL, err)
 	}
-	return h.repo.confineLinks(dir, map[string]bool{})
-}
-
-// dependencyRepositories also reads the lock files, which are what `dependency build` follows.
-func (h helm) dependencyRepositories() ([]string, error) {
-	var repositories []string
-	for _, name := range []string{chartFile, "Chart.lock", "requirements.yaml", "requirements.lock"} {
-		data, err := readFile(filepath.Join(h.repo.app, name))
-		if errors.Is(err, os.ErrNotExist) {
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		var chart struct {
-			Dependencies []struct {
-				Repository string `json:"repository"`
-			} `json:"dependencies"`
-		}
-		if err := yaml.Unmarshal(data, &chart); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		for _, dependency := range chart.Dependencies {
-			repositories = append(repositories, dependency.Repository)
+	// The directory has the name that the chart gives itself.
+	entries, err := os.ReadDir(target)
+	for _, entry := range entries {
+		if dir := filepath.Join(target, entry.Name()); isMarker(filepath.Join(dir, chartFile)) {
+			return dir, nil
 		}
 	}
-	slices.Sort(repositories)
-	return slices.Compact(repositories), nil
+	return "", cmp.Or(err, fmt.Errorf("chart %s of %s has no %s", chart, repoURL, chartFile))
 }
 
+// run leaves Helm in this process's group. At its time-out Argo CD kills a plugin outright, and signals only that group.
 func (h helm) run(ctx context.Context, args ...string) ([]byte, error) {
-	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	cmd := exec.CommandContext(ctx, helmCommand, args...)
-	cmd.Dir = h.repo.app
+	cmd.Dir, cmd.WaitDelay = h.dir, pipePatience
 	// Helm is short-lived and spends much of its time collecting garbage. The user's GOGC comes later, and wins.
 	cmd.Env = append(append([]string{"GOGC=300"}, os.Environ()...),
 		"HELM_CACHE_HOME="+filepath.Join(h.home, "cache"),
@@ -196,14 +159,18 @@ func (h helm) run(ctx context.Context, args ...string) ([]byte, error) {
 		return nil, err
 	}
 	if err := cmd.Start(); err != nil {
-		return nil, fmt.Errorf("a chart needs Helm 3 or 4 on the PATH: %w", err)
+		return nil, cmp.Or(context.Cause(ctx), fmt.Errorf("a chart needs Helm 3 or 4 on the PATH: %w", err))
 	}
+	defer context.AfterFunc(ctx, func() { _ = stdout.Close() })()
 	data, readErr := manifest.ReadAll(stdout)
 	if readErr != nil {
-		stop()
+		_ = cmd.Process.Kill()
 	}
-	if err := cmd.Wait(); err != nil && readErr == nil {
-		return nil, fmt.Errorf("helm %s: %w: %s", args[0], err, bytes.TrimSpace(stderr.Bytes()))
+	if err = cmd.Wait(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
+		return nil, cmp.Or(context.Cause(ctx), readErr, fmt.Errorf("helm %s: %w: %s", args[0], err, bytes.TrimSpace(stderr.Bytes())))
 	}
-	return data, readErr
+	if readErr != nil {
+		return nil, cmp.Or(context.Cause(ctx), readErr)
+	}
+	return data, nil
 }

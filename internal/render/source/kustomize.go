@@ -3,21 +3,21 @@ package source
 import (
 	"bytes"
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/api/pkg/util"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
-	"sigs.k8s.io/yaml"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
 
 	"github.com/standdown/standdown/internal/render/manifest"
 )
@@ -25,43 +25,156 @@ import (
 // kustomizationFile returns the name of a directory's kustomization, if it has one.
 func kustomizationFile(dir string) string {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		if exists(filepath.Join(dir, name)) {
+		if isMarker(filepath.Join(dir, name)) {
 			return name
 		}
 	}
 	return ""
 }
 
-func loadKustomization(r Request, repo repository) ([]manifest.File, error) {
-	name := kustomizationFile(r.Path)
-	file := filepath.Join(r.Path, name)
-	disk := &kustomizeDisk{FileSystem: filesys.MakeFsOnDisk(), repo: repo}
-	if err := disk.override(filepath.Join(repo.app, name), r); err != nil {
+// build is all that one run of Kustomize needs, in a form that can be sent to a worker.
+type build struct {
+	Repo  repository
+	Flags buildFlags
+	// Edited is the application's kustomization with the settings written in, if there are any.
+	Edited  []byte
+	Offline bool
+	// Authority is a file with the certificate that git is to trust, if any.
+	Authority string
+	// Scratch is a worker's directory. It is empty for a build in the asking process.
+	Scratch string
+}
+
+// built is what a build made.
+type built struct {
+	Manifests []byte
+	// Read lists the repository's files that the build read, in order.
+	Read []string
+	// Functions are the calls of standdown's own function that the build left out.
+	Functions []ownFunction
+	// Skipped is the first remote part that an offline build left out.
+	Skipped *RemoteError
+}
+
+func loadKustomization(ctx context.Context, r Request, repo repository) ([]manifest.File, error) {
+	file := filepath.Join(r.Path, kustomizationFile(r.Path))
+	result, err := buildKustomization(ctx, r, repo)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
+	if result.Skipped != nil {
+		err = fmt.Errorf("%s: %w", file, result.Skipped)
+	}
+	origins := &kustomizeOrigins{dir: r.Path, app: repo.App, kustomization: file, paths: result.Read}
+	return []manifest.File{{Name: file + " (built)", Data: result.Manifests, Locate: origins.locate}}, err
+}
+
+func buildKustomization(ctx context.Context, r Request, repo repository) (built, error) {
+	b := build{Repo: repo, Offline: r.Offline, Authority: r.gitAuthority()}
+	var err error
+	if b.Flags, err = r.buildFlags(); err != nil {
+		return built{}, err
+	}
+	if b.Edited, err = editedKustomization(r, repo); err != nil {
+		return built{}, err
+	}
+	result, err := b.untilCancelled(ctx)
+	if errors.Is(err, errNeedsWorker) {
+		result, err = b.inWorker(ctx)
+	}
+	for _, function := range result.Functions {
+		if err == nil {
+			result.Manifests, err = function.run(result.Manifests, r.Getenv)
+		}
+	}
+	return result, err
+}
+
+// untilCancelled does not wait for a build that is no longer wanted. Kustomize cannot be stopped, but fails at its next read.
+func (b build) untilCancelled(ctx context.Context) (built, error) {
+	var result built
+	done := make(chan error, 1)
+	go func() {
+		defer shareSchema()()
+		var err error
+		result, err = b.run(ctx)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return built{}, context.Cause(ctx)
+	}
+}
+
+var (
+	schemaInUse  sync.Mutex
+	schemaLoaded atomic.Bool
+)
+
+// shareSchema makes builds safe side by side. Kustomize loads its one schema when a build first needs
+// it, while others may read it with no lock. Loading is slow, so a build that runs alone is spared it.
+func shareSchema() (release func()) {
+	if schemaLoaded.Load() {
+		return func() {}
+	}
+	if schemaInUse.TryLock() {
+		return schemaInUse.Unlock
+	}
+	schemaInUse.Lock()
+	defer schemaInUse.Unlock()
+	openapi.Schema()
+	schemaLoaded.Store(true)
+	return func() {}
+}
+
+func (b build) run(ctx context.Context) (result built, err error) {
+	defer func() {
+		// Some input makes Kustomize panic, such as a schema that it cannot read.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("kustomize: %v", cause)
+		}
+	}()
 	options := krusty.MakeDefaultOptions()
 	// What the kustomize command does: its own order, unless the kustomization asks for another.
-	options.Reorder = krusty.ReorderOptionUnspecified
-	if r.Options.KustomizeEnableHelm {
-		// Helm reads a local chart by itself.
-		if err := repo.confineLinks(repo.app, map[string]bool{}); err != nil {
-			return nil, err
-		}
-		options.PluginConfig.HelmConfig = types.HelmConfig{Enabled: true, Command: helmCommand, KubeVersion: r.kubeVersion(), ApiVersions: r.apiVersions()}
+	options.Reorder = cmp.Or(b.Flags.Reorder, krusty.ReorderOptionUnspecified)
+	if b.Flags.LoadAnywhere {
+		options.LoadRestrictions = types.LoadRestrictionsNone
 	}
-	resources, err := krusty.MakeKustomizer(options).Run(disk, repo.app)
-	if err != nil {
-		if strings.Contains(err.Error(), "--enable-helm") {
-			return nil, fmt.Errorf("%s: it has helmCharts; set the option kustomize-enable-helm", file)
+	// In the asking process Helm is off, so that nothing can start it there.
+	if b.Flags.Helm && b.Scratch != "" {
+		options.PluginConfig.HelmConfig = types.HelmConfig{
+			Enabled: true, Command: filepath.Join(b.Scratch, helmShimName),
+			KubeVersion: b.Flags.KubeVersion, ApiVersions: b.Flags.APIVersions,
 		}
-		return nil, fmt.Errorf("%s: %w", file, cmp.Or(disk.refusal, err))
+	}
+	disk := newKustomizeDisk(ctx, b)
+	resources, err := krusty.MakeKustomizer(options).Run(disk, b.Repo.App)
+	skipped := cmp.Or(disk.skipped, b.refusedFetch())
+	if err = cmp.Or(disk.refusal, b.explain(err)); err != nil {
+		// A patch may well fail for want of what was skipped.
+		if skipped != nil && disk.refusal == nil && !errors.Is(err, errNeedsWorker) {
+			err = skipped
+		}
+		return built{}, err
 	}
 	data, err := asYAML(resources.Resources())
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", file, err)
+	return built{Manifests: data, Read: disk.read, Functions: disk.functions, Skipped: skipped}, err
+}
+
+// explain words the errors that ask for a flag of the kustomize command. The library has no types for them.
+func (b build) explain(err error) error {
+	switch text := fmt.Sprint(err); {
+	case strings.Contains(text, "must specify --enable-helm") && b.Flags.Helm:
+		return errNeedsWorker
+	case strings.Contains(text, "must specify --enable-helm"):
+		return errors.New("it has helmCharts; set the option kustomize-enable-helm")
+	case strings.Contains(text, "external plugins disabled"):
+		return fmt.Errorf("%w (%w)", &UnsupportedError{Feature: "run Kustomize plugins", Instead: "pipe the output of kustomize build into standdown"}, err)
+	default:
+		return err
 	}
-	origins := &kustomizeOrigins{dir: r.Path, app: repo.app, kustomization: file, paths: disk.read}
-	return []manifest.File{{Name: file + " (built)", Data: data, Locate: origins.locate}}, nil
 }
 
 // asYAML writes what the kustomize command does, but with every processor.
@@ -79,114 +192,4 @@ func asYAML(resources []*resource.Resource) ([]byte, error) {
 	}
 	err := group.Wait()
 	return bytes.Join(documents, []byte("---\n")), err
-}
-
-// kustomizeDisk is the disk as Kustomize sees it: confined to the repository, and with the options
-// written into the kustomization. Argo CD edits its own copy of that file; this one is the user's.
-type kustomizeDisk struct {
-	filesys.FileSystem
-	repo repository
-
-	kustomizationPath string
-	kustomization     []byte
-
-	// read lists the repository's files that the build read, in order.
-	read []string
-	size int
-	// refusal is kept because Kustomize buries or drops the error of a read.
-	refusal error
-}
-
-func (d *kustomizeDisk) ReadFile(path string) ([]byte, error) {
-	if path == d.kustomizationPath {
-		return d.kustomization, nil
-	}
-	target, err := realPath(path)
-	if err != nil {
-		return nil, err
-	}
-	if within(d.repo.root, target) || d.repo.guessed {
-		d.read = append(d.read, target)
-	} else if !isKustomizeClone(target) {
-		d.refusal = d.repo.outside(path)
-		return nil, d.refusal
-	}
-	data, err := readFile(target)
-	if d.size += len(data); d.size > manifest.MaxBytes {
-		err = manifest.ErrTooLarge
-	}
-	if err == nil {
-		// Kustomize would expand aliases and descend without bound.
-		err = manifest.WithinLimits(manifest.File{Name: path, Data: data})
-	}
-	if manifest.IsLimit(err) {
-		d.refusal = err
-	}
-	return data, err
-}
-
-// isKustomizeClone recognises the temporary directories into which Kustomize fetches remote bases.
-func isKustomizeClone(path string) bool {
-	temporary, err := realPath(os.TempDir())
-	return err == nil && strings.HasPrefix(path, filepath.Join(temporary, "kustomize-"))
-}
-
-func (d *kustomizeDisk) override(path string, r Request) error {
-	if len(r.Options.KustomizeImages)+len(r.Options.KustomizeComponents) == 0 {
-		return nil
-	}
-	data, err := d.ReadFile(path)
-	if err != nil {
-		return err
-	}
-	var k types.Kustomization
-	if err := k.Unmarshal(data); err != nil {
-		return err
-	}
-	k.FixKustomization()
-	for _, text := range r.Options.KustomizeImages {
-		if k.Images, err = withImage(k.Images, r.expand(text)); err != nil {
-			return err
-		}
-	}
-	for _, component := range r.Options.KustomizeComponents {
-		if !slices.Contains(k.Components, component) {
-			k.Components = append(k.Components, component)
-		}
-	}
-	if d.kustomizationPath, err = realPath(path); err != nil {
-		return err
-	}
-	d.kustomization, err = yaml.Marshal(k)
-	return err
-}
-
-// withImage does what `kustomize edit set image` does: it replaces the entry of that name, keeps
-// the parts given as *, and sorts the entries, whose order matters when one renames to another.
-func withImage(images []types.Image, text string) ([]types.Image, error) {
-	var image, old types.Image
-	if name, replacement, renames := strings.Cut(text, "="); renames {
-		image.Name = name
-		image.NewName, image.NewTag, image.Digest = util.SplitImageName(replacement)
-	} else {
-		image.Name, image.NewTag, image.Digest = util.SplitImageName(text)
-	}
-	if image.Name == "" || image.Name == text {
-		return nil, fmt.Errorf("option kustomize-images: %q is not NAME:TAG, NAME@DIGEST or NAME=IMAGE", text)
-	}
-	sameName := func(other types.Image) bool { return other.Name == image.Name }
-	if i := slices.IndexFunc(images, sameName); i >= 0 {
-		old = images[i]
-	}
-	keep := func(part *string, before string) {
-		if *part == "*" {
-			*part = before
-		}
-	}
-	keep(&image.NewName, old.NewName)
-	keep(&image.NewTag, old.NewTag)
-	keep(&image.Digest, old.Digest)
-	images = append(slices.DeleteFunc(images, sameName), image)
-	slices.SortStableFunc(images, func(a, b types.Image) int { return cmp.Compare(a.Name, b.Name) })
-	return images, nil
 }

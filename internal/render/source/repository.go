@@ -6,54 +6,118 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"strings"
 )
 
-// repository is the tree that a render may read. Both paths are absolute and free of symlinks.
+// repository is the tree that a render may read.
 type repository struct {
-	root, app string
-	// guessed is set outside a checkout, where root is only the working directory or the application's.
-	guessed bool
+	// Root and App are absolute and free of symlinks.
+	Root, App string
+	// Named is App as it was written, from Root. Argo CD joins value files to that, so their ".." undoes a link.
+	Named string
+	// Guessed is set outside a checkout, where Root is only the working directory or the application's.
+	Guessed bool
 }
 
-func findRepository(app, root string) (repository, error) {
-	app, err := realPath(app)
+func findRepository(path, root string) (repository, error) {
+	app, err := realPath(path)
 	if err != nil {
 		return repository{}, err
 	}
+	r := repository{App: app}
 	if root != "" {
-		root, err = realPath(root)
-		return repository{root: root, app: app}, err
+		if r.Root, err = realPath(root); err != nil {
+			return r, err
+		}
+		if !within(r.Root, app) {
+			return r, r.outside(path)
+		}
+	} else if checkout, found := CheckoutRoot(app); found {
+		r.Root = checkout
+	} else if working, err := realPath("."); err == nil && within(working, app) {
+		r.Root, r.Guessed = working, true
+	} else {
+		r.Root, r.Guessed = app, true
 	}
-	for dir := app; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if exists(filepath.Join(dir, ".git")) {
-			return repository{root: dir, app: app}, nil
+	r.Named = r.spell(path)
+	return r, nil
+}
+
+// spell returns the application's path from the root with its links kept, if it is written through the root.
+func (r repository) spell(path string) string {
+	written, err := filepath.Abs(path)
+	if err != nil || written == r.App || !sameFile(written, r.App) {
+		return r.App
+	}
+	for dir := written; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if sameFile(dir, r.Root) {
+			return filepath.Join(r.Root, strings.TrimPrefix(written, dir))
 		}
 	}
-	if working, err := realPath("."); err == nil && within(working, app) {
-		return repository{root: working, app: app, guessed: true}, nil
+	return r.App
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
+// CheckoutRoot returns the root of the git checkout around a path. A submodule is part of the
+// checkout that lists it, since that is what Argo CD clones.
+func CheckoutRoot(path string) (root string, found bool) {
+	dir, err := realPath(path)
+	for ; err == nil && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if !exists(filepath.Join(dir, ".git")) {
+			continue
+		}
+		if root != "" && !hasSubmodule(dir, root) {
+			break
+		}
+		root = dir
 	}
-	return repository{root: app, app: app, guessed: true}, nil
+	return root, root != ""
+}
+
+func hasSubmodule(checkout, dir string) bool {
+	modules, err := readFile(filepath.Join(checkout, ".gitmodules"))
+	name := regexp.QuoteMeta(strings.TrimPrefix(dir, checkout+"/"))
+	listed, _ := regexp.Match(`(?m)^\s*(?i:path)\s*=\s*"?`+name+`/?"?\s*([#;].*)?$`, modules)
+	return err == nil && listed
 }
 
 // FromRepositoryRoot names a file as its git checkout does. Outside one, the name stays as it is.
 func FromRepositoryRoot(file string) string {
 	repo, err := findRepository(file, "")
-	if err != nil || repo.guessed {
+	if err != nil || repo.Guessed {
 		return file
 	}
-	relative, err := filepath.Rel(repo.root, repo.app)
+	relative, err := filepath.Rel(repo.Root, repo.App)
 	if err != nil {
 		return file
 	}
 	return relative
 }
 
+// realPath resolves the links first: $PWD may be spelt through one, and ".." starts from where it leads.
 func realPath(path string) (string, error) {
-	path, err := filepath.Abs(path)
+	target, err := filepath.EvalSymlinks(path)
 	if err != nil {
+		if !errors.As(err, new(*fs.PathError)) {
+			// The error for a loop of links names no file.
+			err = fmt.Errorf("%s: %w", path, err)
+		}
 		return "", err
 	}
-	return filepath.EvalSymlinks(path)
+	if filepath.IsAbs(target) {
+		return target, nil
+	}
+	working, err := os.Getwd()
+	if err == nil {
+		working, err = filepath.EvalSymlinks(working)
+	}
+	return filepath.Join(working, target), err
 }
 
 func within(dir, path string) bool {
@@ -67,31 +131,17 @@ func (r repository) confine(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if !within(r.root, target) {
+	if !within(r.Root, target) {
 		return "", r.outside(path)
 	}
 	return target, nil
 }
 
 func (r repository) outside(path string) error {
-	if r.guessed {
-		return fmt.Errorf("%s leads outside %s, which counts as the repository because there is no git checkout; run standdown from a directory that holds both", path, r.root)
+	if r.Guessed {
+		return fmt.Errorf("%s leads outside %s, which counts as the repository because there is no git checkout; run standdown from a directory that holds both", path, r.Root)
 	}
 	return fmt.Errorf("%s leads outside the repository; copy what it needs into the repository", path)
-}
-
-// resolve finds a file that an option names: from the application's directory or, after a leading
-// slash, from the root.
-func (r repository) resolve(name string) (string, error) {
-	path := filepath.Join(r.app, name)
-	if filepath.IsAbs(name) {
-		path = filepath.Join(r.root, name)
-	}
-	// Checked first, so that the error does not tell whether a file outside exists.
-	if !within(r.root, path) {
-		return "", r.outside(name)
-	}
-	return r.confine(path)
 }
 
 // confineLinks refuses a tree from which a symlink leads out of the repository, however indirectly.

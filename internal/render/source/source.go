@@ -2,15 +2,12 @@
 package source
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-
-	"sigs.k8s.io/kustomize/api/konfig"
 
 	"github.com/standdown/standdown/internal/render/manifest"
 	"github.com/standdown/standdown/internal/render/option"
@@ -18,17 +15,33 @@ import (
 
 // Request says what to render.
 type Request struct {
-	Path    string
-	Options option.Source
-	// Namespace is the destination's.
-	Namespace string
+	// Path is as the user or the Application wrote it: value files are found from it, not from where its links lead.
+	Path string
+	// Written takes Path's place in that, for a plugin, which is started where the links lead.
+	Written string
 	// Root is the repository's root. If it is empty, the git checkout around Path is.
 	Root string
+	// Spec and Options are joined. A setting that is in both is an error.
+	Spec    Spec
+	Options option.Source
+	// Name is the Application's, with "<namespace>_" before it outside Argo CD's own namespace.
+	Name string
+	// Namespace is the destination's.
+	Namespace string
 	// Getenv has the variables that Argo CD sets for a plugin, if any.
 	Getenv func(string) string
+	// Refs has the root of each source that a value file may name with $ref, or "" for one that is not on disk.
+	Refs map[string]string
+	// BuildOptions is Argo CD's kustomize.buildOptions.
+	BuildOptions string
+	// Offline turns any need of the network into a RemoteError.
+	Offline bool
+	// Plugin says that Argo CD is asking. Nothing is then assumed about the destination, and no option passed over.
+	Plugin bool
 }
 
-// Load returns the manifests at a path.
+// Load returns the manifests at a path. It writes nothing into the repository, and may be called concurrently.
+// With a RemoteError it also returns the manifests that could be made without the remote parts, if any.
 func Load(ctx context.Context, r Request) ([]manifest.File, error) {
 	info, err := os.Stat(r.Path)
 	if err != nil {
@@ -40,14 +53,17 @@ func Load(ctx context.Context, r Request) ([]manifest.File, error) {
 		}
 		r.Path = filepath.Dir(r.Path)
 	}
-	repo, err := findRepository(r.Path, r.Root)
+	repo, err := findRepository(cmp.Or(r.Written, r.Path), r.Root)
 	if err != nil {
 		return nil, err
 	}
-	switch r.Kind() {
-	case option.Kustomize:
-		return loadKustomization(r, repo)
-	case option.Helm:
+	if r, err = r.settled(repo); err != nil {
+		return nil, err
+	}
+	switch {
+	case r.Spec.Kustomize != nil:
+		return loadKustomization(ctx, r, repo)
+	case r.Spec.Helm != nil:
 		return loadChart(ctx, r, repo)
 	default:
 		return loadDirectory(r, repo)
@@ -56,8 +72,7 @@ func Load(ctx context.Context, r Request) ([]manifest.File, error) {
 
 // standsForDirectory recognises the file that makes a directory a chart or a kustomization.
 func standsForDirectory(path string) bool {
-	name := filepath.Base(path)
-	return name == chartFile || slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
+	return filepath.Base(path) == chartFile || isKustomization(path)
 }
 
 // Applications groups paths into what is rendered together. Files in one directory belong together,
@@ -80,21 +95,31 @@ func Applications(paths []string) [][]string {
 	return groups
 }
 
-// Kind says what a directory is rendered as. As in Argo CD, the options of one kind choose it, and
-// otherwise a kustomization comes before a chart.
+// Kind says what a directory is rendered as when no block says so. As in Argo CD, the options of one
+// kind choose it, and otherwise a kustomization comes before a chart.
 func (r Request) Kind() option.Scope {
-	var possible []option.Scope
-	if kustomizationFile(r.Path) != "" {
-		possible = append(possible, option.Kustomize)
-	}
-	if exists(filepath.Join(r.Path, chartFile)) {
-		possible = append(possible, option.Helm)
-	}
-	possible = append(possible, option.Directory)
+	possible := kindsOf(r.Path)
 	if asked := r.Options.Asked; len(asked) == 1 && slices.Contains(possible, asked[0]) {
 		return asked[0]
 	}
 	return possible[0]
+}
+
+func kindsOf(dir string) []option.Scope {
+	var kinds []option.Scope
+	if kustomizationFile(dir) != "" {
+		kinds = append(kinds, option.Kustomize)
+	}
+	if isMarker(filepath.Join(dir, chartFile)) {
+		kinds = append(kinds, option.Helm)
+	}
+	return append(kinds, option.Directory)
+}
+
+// isMarker is true of a link that leads nowhere too, so that the render fails and does not become a directory's.
+func isMarker(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && !info.IsDir()
 }
 
 func exists(path string) bool {
@@ -107,7 +132,10 @@ func loadFile(path string) ([]manifest.File, error) {
 	return []manifest.File{{Name: path, Data: data}}, err
 }
 
-var errJsonnet = errors.New("standdown does not evaluate Jsonnet; pipe its output into `standdown render -`, or keep the native source and run the controller")
+var errJsonnet = &UnsupportedError{
+	Feature: "evaluate Jsonnet",
+	Instead: "pipe its output into `standdown render -`, or keep the native source and run the controller",
+}
 
 func readManifest(path string) ([]byte, error) {
 	if filepath.Ext(path) == ".jsonnet" {
@@ -130,25 +158,4 @@ func readFile(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return data, nil
-}
-
-// expand substitutes Argo CD's build environment. Any other variable is empty, as it is in Argo CD,
-// so a parameter cannot read the sidecar's own environment.
-func (r Request) expand(text string) string {
-	return os.Expand(text, func(name string) string {
-		switch {
-		case name == "$":
-			return "$"
-		case strings.HasPrefix(name, "ARGOCD_APP_") && name != "ARGOCD_APP_PARAMETERS":
-			return r.Getenv(name)
-		default:
-			return ""
-		}
-	})
-}
-
-func (r Request) kubeVersion() string { return r.Getenv("KUBE_VERSION") }
-
-func (r Request) apiVersions() []string {
-	return strings.FieldsFunc(r.Getenv("KUBE_API_VERSIONS"), func(c rune) bool { return c == ',' })
 }

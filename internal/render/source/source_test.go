@@ -65,7 +65,7 @@ func TestDirectories(t *testing.T) {
 			t.Errorf("%+v: got %s, %v; want %s", options, got, err, want)
 		}
 	}
-	expectRefusal(t, app, option.Source{DirectoryExclude: "[a"}, "directory-exclude")
+	expectRefusal(t, app, option.Source{DirectoryExclude: "[a"}, "directory.exclude")
 }
 
 func TestWhatCannotBeRenderedIsAnError(t *testing.T) {

@@ -1,0 +1,162 @@
+package source
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	yamlv3 "go.yaml.in/yaml/v3"
+	strictjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/standdown/standdown/internal/render/manifest"
+	"github.com/standdown/standdown/internal/render/option"
+)
+
+// blockNames are the keys in spec.source, and the options that hold the same.
+var blockNames = map[option.Scope]string{option.Helm: "helm", option.Kustomize: "kustomize", option.Directory: "directory"}
+
+// fields is a block by its keys, which unlike a struct tells a false that is given from none.
+type fields map[string]json.RawMessage
+
+// part is what one option, or the Spec, says about one kind of source.
+type part struct {
+	origin string
+	kind   option.Scope
+	fields fields
+	// defaulted is set for what comes from the environment, and insists for a block that chooses its kind.
+	defaulted, insists bool
+}
+
+// parts gives every way of making a setting the same form.
+func (r Request) parts() ([]part, error) {
+	o := r.Options
+	var parameters []HelmParameter
+	for _, name := range slices.Sorted(maps.Keys(o.HelmParameters)) {
+		parameters = append(parameters, HelmParameter{Name: name, Value: o.HelmParameters[name]})
+	}
+	var parts []part
+	for _, typed := range []struct {
+		origin string
+		spec   Spec
+	}{
+		{"spec.source", r.Spec},
+		{"helm-release-name", Spec{Helm: &Helm{ReleaseName: o.HelmReleaseName}}},
+		{"helm-value-files", Spec{Helm: &Helm{ValueFiles: o.HelmValueFiles}}},
+		{"helm-values", Spec{Helm: &Helm{Values: o.HelmValues}}},
+		{"helm-parameters", Spec{Helm: &Helm{Parameters: parameters}}},
+		{"helm-skip-crds", Spec{Helm: &Helm{SkipCrds: o.HelmSkipCRDs}}},
+		{"kustomize-images", Spec{Kustomize: &Kustomize{Images: o.KustomizeImages}}},
+		{"kustomize-components", Spec{Kustomize: &Kustomize{Components: o.KustomizeComponents}}},
+		{"directory-recurse", Spec{Directory: &Directory{Recurse: o.DirectoryRecurse}}},
+		{"directory-include", Spec{Directory: &Directory{Include: o.DirectoryInclude}}},
+		{"directory-exclude", Spec{Directory: &Directory{Exclude: o.DirectoryExclude}}},
+	} {
+		for _, kind := range typed.spec.normalised().kinds() {
+			var blocks map[string]fields
+			data, err := json.Marshal(typed.spec)
+			if err := cmp.Or(err, json.Unmarshal(data, &blocks)); err != nil {
+				return nil, fmt.Errorf("%s: %w", typed.origin, err)
+			}
+			parts = append(parts, part{origin: typed.origin, kind: kind, fields: blocks[blockNames[kind]], defaulted: slices.Contains(o.Defaulted, typed.origin)})
+		}
+	}
+	texts := map[option.Scope]string{option.Helm: o.HelmBlock, option.Kustomize: o.KustomizeBlock, option.Directory: o.DirectoryBlock}
+	for _, kind := range slices.Sorted(maps.Keys(texts)) {
+		if texts[kind] == "" {
+			continue
+		}
+		name := blockNames[kind]
+		block, err := readBlock(name, texts[kind])
+		if err != nil {
+			return nil, fmt.Errorf("option %s: %w", name, err)
+		}
+		spec, err := block.decode(kind)
+		if err != nil {
+			return nil, fmt.Errorf("option %s: %w", name, err)
+		}
+		defaulted := slices.Contains(o.Defaulted, name)
+		parts = append(parts, part{name, kind, block, defaulted, !defaulted && len(spec.normalised().kinds()) > 0})
+	}
+	return parts, nil
+}
+
+// readBlock reads YAML as kubectl would in an Application, but loses neither a repeated key nor a second document.
+func readBlock(name, text string) (fields, error) {
+	if err := manifest.WithinLimits(manifest.File{Name: name, Data: []byte(text)}); err != nil {
+		return nil, err
+	}
+	decoder := yamlv3.NewDecoder(strings.NewReader(text))
+	for i := 0; ; i++ {
+		var document any
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		if i > 0 && document != nil {
+			return nil, errors.New("it has several YAML documents; give the block as one")
+		}
+	}
+	data, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		return nil, err
+	}
+	var block fields
+	if json.Unmarshal(data, &block) != nil {
+		return nil, fmt.Errorf("it is not a mapping; give what stands under spec.source.%s", name)
+	}
+	if _, wrapped := block[name]; wrapped {
+		return nil, fmt.Errorf("give what stands under the key %s, without that key", name)
+	}
+	maps.DeleteFunc(block, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
+	return block, nil
+}
+
+// decode refuses a field that Argo CD does not have, or has in other letter case.
+func (f fields) decode(kind option.Scope) (Spec, error) {
+	data, err := json.Marshal(map[string]fields{blockNames[kind]: f})
+	if err != nil {
+		return Spec{}, err
+	}
+	var spec Spec
+	unknown, err := strictjson.UnmarshalStrict(data, &spec)
+	return spec, cmp.Or(err, errors.Join(unknown...))
+}
+
+// join makes one block of the parts of a kind. What is given overrides the environment, and nothing else.
+func join(kind option.Scope, parts []part) (Spec, error) {
+	joined := fields{}
+	type maker struct {
+		part
+		key string
+	}
+	makers := map[string]maker{}
+	for _, p := range parts {
+		if p.kind != kind {
+			continue
+		}
+		for _, key := range slices.Sorted(maps.Keys(p.fields)) {
+			// Argo CD reads only one of values and valuesObject.
+			setting := strings.TrimSuffix(key, "Object")
+			switch other, made := makers[setting]; {
+			case slices.Contains([]string{`""`, "[]"}, string(p.fields[key])) && made:
+				continue
+			case !made || other.origin == p.origin:
+			case other.defaulted == p.defaulted:
+				return Spec{}, fmt.Errorf("%s.%s is set by both %s and %s; keep one", blockNames[kind], key, other.origin, p.origin)
+			case p.defaulted:
+				continue
+			default:
+				delete(joined, other.key)
+			}
+			joined[key], makers[setting] = p.fields[key], maker{p, key}
+		}
+	}
+	return joined.decode(kind)
+}
