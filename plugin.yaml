@@ -8,6 +8,8 @@ metadata:
 spec:
   generate:
     command: [standdown, generate]
+  # For remote bases, as native Kustomize gets them. No parameter can expand these variables.
+  provideGitCreds: true
   parameters:
     static:
       - name: mode
@@ -41,6 +43,9 @@ spec:
       - name: hook-pod-template
         title: hook-pod-template
         tooltip: "strategic merge patch, in YAML, for the hooks' pod template: tolerations, pull secrets"
+      - name: helm
+        title: helm
+        tooltip: "the YAML of an Application's spec.source.helm, such as valueFiles: [eu.yaml]"
       - name: helm-release-name
         title: helm-release-name
         tooltip: "release name; in the plugin, the Application's by default"
@@ -60,6 +65,9 @@ spec:
         tooltip: "leave out the chart's crds directory"
         itemType: boolean
         string: "false"
+      - name: kustomize
+        title: kustomize
+        tooltip: "the YAML of an Application's spec.source.kustomize, such as namePrefix: eu-"
       - name: kustomize-images
         title: kustomize-images
         tooltip: "image overrides as for kustomize edit set image"
@@ -73,6 +81,12 @@ spec:
         tooltip: "inflate the kustomization's helmCharts"
         itemType: boolean
         string: "false"
+      - name: kustomize-build-options
+        title: kustomize-build-options
+        tooltip: "flags for kustomize build, as in Argo CD's kustomize.buildOptions"
+      - name: directory
+        title: directory
+        tooltip: "the YAML of an Application's spec.source.directory, such as recurse: true"
       - name: directory-recurse
         title: directory-recurse
         tooltip: "read subdirectories too"

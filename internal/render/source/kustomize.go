@@ -15,9 +15,11 @@ import (
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/provenance"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/standdown/standdown/internal/render/manifest"
 )
@@ -139,6 +141,7 @@ func (b build) run(ctx context.Context) (result built, err error) {
 	options := krusty.MakeDefaultOptions()
 	// What the kustomize command does: its own order, unless the kustomization asks for another.
 	options.Reorder = cmp.Or(b.Flags.Reorder, krusty.ReorderOptionUnspecified)
+	options.AddManagedbyLabel = b.Flags.ManagedBy
 	if b.Flags.LoadAnywhere {
 		options.LoadRestrictions = types.LoadRestrictionsNone
 	}
@@ -159,6 +162,9 @@ func (b build) run(ctx context.Context) (result built, err error) {
 		}
 		return built{}, err
 	}
+	if err := correctManagedBy(resources.Resources()); err != nil {
+		return built{}, err
+	}
 	data, err := asYAML(resources.Resources())
 	return built{Manifests: data, Read: disk.read, Functions: disk.functions, Skipped: skipped}, err
 }
@@ -175,6 +181,23 @@ func (b build) explain(err error) error {
 	default:
 		return err
 	}
+}
+
+// kustomizeVersion is the release of the kustomize command that has this version of the library.
+const kustomizeVersion = "v5.8.1"
+
+// correctManagedBy replaces the label for which the library takes this program's version for Kustomize's.
+func correctManagedBy(resources []*resource.Resource) error {
+	wrong := "kustomize-" + provenance.GetProvenance().Semver()
+	for _, r := range resources {
+		if r.GetLabels()[konfig.ManagedbyLabelKey] != wrong {
+			continue
+		}
+		if err := r.PipeE(kyaml.SetLabel(konfig.ManagedbyLabelKey, "kustomize-"+kustomizeVersion)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // asYAML writes what the kustomize command does, but with every processor.

@@ -13,8 +13,8 @@ import (
 
 // buildFlags are the flags of `kustomize build` that change what it prints.
 type buildFlags struct {
-	Helm, LoadAnywhere bool
-	Reorder            krusty.ReorderOption
+	Helm, LoadAnywhere, ManagedBy bool
+	Reorder                       krusty.ReorderOption
 	capabilities
 }
 
@@ -23,6 +23,7 @@ func (r Request) buildFlags() (buildFlags, error) {
 	set := pflag.NewFlagSet("kustomize build", pflag.ContinueOnError)
 	set.SetOutput(io.Discard)
 	set.BoolVar(&f.Helm, "enable-helm", r.Options.KustomizeEnableHelm, "")
+	set.BoolVar(&f.ManagedBy, "enable-managedby-label", false, "")
 	set.StringVar(&f.KubeVersion, "helm-kube-version", "", "")
 	set.StringArrayVar(&f.APIVersions, "helm-api-versions", nil, "")
 	set.StringVar((*string)(&f.Reorder), "reorder", "", "")
