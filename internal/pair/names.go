@@ -20,6 +20,8 @@ const (
 	AnnotationIgnore           = Prefix + "ignore"
 	AnnotationHold             = Prefix + "hold"
 	AnnotationDeclaredReplicas = Prefix + "declared-replicas"
+	AnnotationRestore          = Prefix + "restore"
+	AnnotationHeldReplicas     = Prefix + "held-replicas"
 	AnnotationWarning          = Prefix + "warning"
 )
 
@@ -32,7 +34,10 @@ const (
 // FieldManager is the name under which standdown writes to the API server.
 const FieldManager = "standdown"
 
-// RolloutsFieldManager is the name under which Argo Rollouts does.
+// RestoreFieldManager owns a count that git is to see again, so Argo CD's ignore rule does not name it.
+const RestoreFieldManager = FieldManager + "-restore"
+
+// RolloutsFieldManager is the name under which Argo Rollouts writes.
 const RolloutsFieldManager = "rollouts-controller"
 
 // Types of the conditions that standdown keeps on a Deployment.
@@ -40,6 +45,7 @@ const (
 	ConditionDrained      = "Drained"
 	ConditionDrainBlocked = "DrainBlocked"
 	ConditionHandedOver   = "HandedOver"
+	ConditionStandby      = "Standby"
 )
 
 // Term is a public name with its one-line explanation, from which the reference is generated.
@@ -62,6 +68,8 @@ var Annotations = []Term{
 	{AnnotationIgnore, "On any object. Findings to silence, separated by commas."},
 	{AnnotationHold, "On a live Deployment. Any value: do not scale it. `handover` and `handback` keep their direction and size here, as in `handback:10`."},
 	{AnnotationDeclaredReplicas, "Written by `strip`: the count that git declared. `handback` restores an orphan to it."},
+	{AnnotationRestore, "On a Deployment. `never`: do not scale it up when its Rollouts go, and do not keep their pods."},
+	{AnnotationHeldReplicas, "Written by the guard: the last count that it held back, who asked for it, and when."},
 	{AnnotationWarning, "Written by `generate`: the warnings about this object, since Argo CD shows no stderr."},
 }
 
@@ -69,5 +77,6 @@ var Annotations = []Term{
 var Conditions = []Term{
 	{ConditionDrained, "False, with the reason, while a managed Deployment is above 0. Its transition time is the age of the surplus."},
 	{ConditionDrainBlocked, "Present only while a person is needed. Its transition time is \"blocked since\"."},
-	{ConditionHandedOver, "The Deployment has been at 0 behind these Rollouts, named with their UIDs, while they were Healthy. Only `handback` scales it up again."},
+	{ConditionHandedOver, "The Deployment has been at 0 behind these Rollouts, named with their UIDs, while they were Healthy. It is False while the Deployment is being lowered for them."},
+	{ConditionStandby, "Kept by the controller: the counts that it needs to bring the Deployment back. True while Rollouts serve in the Deployment's place."},
 }

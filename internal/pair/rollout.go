@@ -9,8 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// AnnotationRevision is where Argo Rollouts numbers a Rollout's revisions.
-const AnnotationRevision = "rollout.argoproj.io/revision"
+// Names that Argo Rollouts stores.
+const (
+	// AnnotationRevision numbers a Rollout's revisions.
+	AnnotationRevision = "rollout.argoproj.io/revision"
+	// AnnotationManagedBy names the Rollout that holds a Service, whose selector then has LabelPodHash.
+	AnnotationManagedBy = "argo-rollouts.argoproj.io/managed-by-rollouts"
+	LabelPodHash        = "rollouts-pod-template-hash"
+)
 
 // Rollout is the part of an Argo Rollout that standdown reads. Sending one back in an update would
 // erase the rest, so Rollouts are only ever patched.
@@ -86,6 +92,20 @@ func (r *Rollout) Current(deploymentGeneration int64) bool {
 // MidRelease reports whether the Deployment's template is not the one that the Rollout has promoted.
 func (r *Rollout) MidRelease() bool {
 	return r.Status.StableRS != "" && r.Status.StableRS != r.Status.CurrentPodHash
+}
+
+// DestinationRule names the Istio DestinationRule whose subsets Argo Rollouts points at its own pods, or is "".
+func (r *Rollout) DestinationRule() string {
+	var strategy struct {
+		Canary struct {
+			TrafficRouting struct {
+				Istio struct{ DestinationRule struct{ Name string } }
+			}
+		}
+	}
+	// The CRD's schema has checked these types, and a Rollout with no strategy names nothing.
+	_ = json.Unmarshal(r.Spec.Strategy, &strategy)
+	return strategy.Canary.TrafficRouting.Istio.DestinationRule.Name
 }
 
 // DeepCopyObject implements runtime.Object.

@@ -1,6 +1,7 @@
 package core
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"time"
@@ -68,8 +69,14 @@ func Conditions(s Snapshot, d Decision, on *appsv1.Deployment, now time.Time) Re
 	r := recorder{on: on, now: now}
 	switch d.Reason {
 	case Unmanaged:
-	case Unpaired:
-		r.remove(pair.ConditionDrained, pair.ConditionDrainBlocked, pair.ConditionHandedOver)
+		// HandedOver alone is what `handover` leaves on a pair that is not managed yet.
+		if r.remove(pair.ConditionDrained, pair.ConditionDrainBlocked); !r.Empty() || (s.Replicas() > 0 && !s.onHold()) {
+			r.remove(pair.ConditionHandedOver)
+		}
+	case Restoring, Restored, RestoreTimedOut, Unpaired:
+		if waiting := d.Reason == Restoring && d.standby.Restored.IsZero(); !waiting {
+			r.remove(pair.ConditionDrained, pair.ConditionDrainBlocked, pair.ConditionHandedOver)
+		}
 	case Orphaned:
 		r.set(pair.ConditionDrained, corev1.ConditionTrue, Orphaned, d.Explain())
 		r.remove(pair.ConditionDrainBlocked)
@@ -78,7 +85,27 @@ func Conditions(s Snapshot, d Decision, on *appsv1.Deployment, now time.Time) Re
 		r.blocked(d)
 		r.handedOver(s, d)
 	}
+	if d.tends {
+		r.standby(d.standby)
+	}
 	return r.Record
+}
+
+func (r *recorder) standby(record *Standby) {
+	if record == nil {
+		r.remove(pair.ConditionStandby)
+		return
+	}
+	status, reason := corev1.ConditionFalse, Reason("CountsKept")
+	if len(record.Rollouts) > 0 {
+		status, reason = corev1.ConditionTrue, Drained
+	}
+	if !record.Left.IsZero() {
+		reason = Restoring
+	}
+	// Numbers, strings and times always encode.
+	message, _ := json.Marshal(record)
+	r.set(pair.ConditionStandby, status, reason, string(message))
 }
 
 // HandedOver returns the record that the Deployment is at 0 behind its Healthy Rollouts.
@@ -133,5 +160,10 @@ func (r *recorder) handedOver(s Snapshot, d Decision) {
 	case d.Reason == HandingOver && d.Scale != nil:
 		// Only a count that this hand-over lowered may be raised by it again.
 		r.set(pair.ConditionHandedOver, corev1.ConditionFalse, HandingOver, "being handed over to "+strings.Join(rollouts, ", "))
+	case d.Reason == Stepping && d.Scale != nil:
+		r.set(pair.ConditionHandedOver, corev1.ConditionFalse, Stepping, fmt.Sprintf("being handed over to %s in steps, now at %d", strings.Join(rollouts, ", "), *d.Scale))
+	case s.Desired() == 0 && s.serving() > 0 && !s.onHold():
+		// The Deployment is the service again, so the Rollouts' size has to be judged anew.
+		r.remove(pair.ConditionHandedOver)
 	}
 }

@@ -14,20 +14,23 @@ import (
 type Memory struct {
 	// drainedAt is the generation that the last drain produced, until that drain is undone.
 	drainedAt int64
+	drainedTo int32
 	undone    []Undo
 }
 
-// Drained notes a drain of the Deployment as it was seen before the write.
-func (m *Memory) Drained(d *appsv1.Deployment) { m.drainedAt = d.Generation + 1 }
+// Drained notes a drain, or a step of one, of the Deployment as it was seen before the write.
+func (m *Memory) Drained(d *appsv1.Deployment, to int32) {
+	m.drainedAt, m.drainedTo = d.Generation+1, to
+}
 
 // Observe notes whether the last drain has been undone, and returns the recent ones that were.
 func (m *Memory) Observe(d *appsv1.Deployment, now time.Time) []Undo {
 	m.undone = slices.DeleteFunc(m.undone, func(u Undo) bool { return now.Sub(u.At) >= UndoWindow })
 	// An older generation is a cache that has not seen the drain yet.
-	if m.drainedAt > 0 && d.Generation > m.drainedAt && *d.Spec.Replicas > 0 {
+	if m.drainedAt > 0 && d.Generation > m.drainedAt && *d.Spec.Replicas > m.drainedTo {
 		m.drainedAt = 0
 		// On revision 1 Argo Rollouts covers lost pods with the Deployment, and drains it again itself.
-		if writer := Writer(d); writer != pair.RolloutsFieldManager {
+		if writer := Writer(d); writer != pair.RolloutsFieldManager && writer != pair.RestoreFieldManager {
 			m.undone = append(m.undone, Undo{Writer: writer, At: now})
 		}
 	}

@@ -3,17 +3,13 @@ package core
 import (
 	"bytes"
 	"slices"
+	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
 	"github.com/standdown/standdown/internal/pair"
-)
-
-// Argo CD's field managers.
-const (
-	managerArgoApply   = "argocd-controller"
-	managerArgoReplace = "argocd-application-controller"
 )
 
 // UnknownWriter stands for the writer of a field that nobody owns, such as a count that was
@@ -53,30 +49,78 @@ func writerEntry(owners []metav1.ManagedFieldsEntry) (metav1.ManagedFieldsEntry,
 	return metav1.ManagedFieldsEntry{}, false
 }
 
-func isClaim(e metav1.ManagedFieldsEntry) bool {
-	return e.Manager == pair.FieldManager && e.Operation == metav1.ManagedFieldsOperationApply && e.Subresource == ""
-}
-
 // OwnersOf returns the entries of managedFields that own a field, or something below it.
 func OwnersOf(o metav1.Object, path ...string) (owners []metav1.ManagedFieldsEntry) {
 	for _, entry := range o.GetManagedFields() {
-		if entry.Subresource != "status" && entry.FieldsV1 != nil && owns(entry.FieldsV1.Raw, path) {
+		if entry.Subresource != "status" && owns(entry, path) {
 			owners = append(owners, entry)
 		}
 	}
 	return owners
 }
 
-func owns(fields []byte, path []string) bool {
+// fieldsOf takes an entry that cannot be read for an empty one, as the API server does.
+func fieldsOf(e metav1.ManagedFieldsEntry) *fieldpath.Set {
 	set := &fieldpath.Set{}
-	// The API server discards managedFields that it cannot read, so such an entry owns nothing.
-	if set.FromJSON(bytes.NewReader(fields)) != nil {
+	if e.FieldsV1 == nil || set.FromJSON(bytes.NewReader(e.FieldsV1.Raw)) != nil {
+		return &fieldpath.Set{}
+	}
+	return set
+}
+
+func owns(e metav1.ManagedFieldsEntry, path []string) bool {
+	last := len(path) - 1
+	// Most entries do not mention the field, and looking is far cheaper than parsing.
+	if e.FieldsV1 == nil || !bytes.Contains(e.FieldsV1.Raw, []byte(`"f:`+path[last]+`"`)) {
 		return false
 	}
-	last := len(path) - 1
+	set := fieldsOf(e)
 	for _, name := range path[:last] {
 		set = set.WithPrefix(fieldpath.PathElement{FieldName: &name})
 	}
 	leaf := fieldpath.PathElement{FieldName: &path[last]}
 	return set.Members.Has(leaf) || !set.WithPrefix(leaf).Empty()
+}
+
+// drainEntry is the entry that a drain leaves, which the Deployment may have already.
+func drainEntry(d *appsv1.Deployment, now time.Time) metav1.ManagedFieldsEntry {
+	if i := slices.IndexFunc(d.ManagedFields, isDrain); i >= 0 {
+		return d.ManagedFields[i]
+	}
+	return metav1.ManagedFieldsEntry{
+		Manager: pair.FieldManager, Operation: metav1.ManagedFieldsOperationApply, Subresource: "scale",
+		APIVersion: "apps/v1", FieldsType: "FieldsV1", Time: &metav1.Time{Time: now},
+	}
+}
+
+// withOwners returns managedFields in which spec.replicas belongs to these managers and no other.
+func withOwners(entries, owners []metav1.ManagedFieldsEntry) (edited []metav1.ManagedFieldsEntry) {
+	among := func(list []metav1.ManagedFieldsEntry, e metav1.ManagedFieldsEntry) bool {
+		return slices.ContainsFunc(list, func(o metav1.ManagedFieldsEntry) bool {
+			return o.Manager == e.Manager && o.Operation == e.Operation && o.Subresource == e.Subresource
+		})
+	}
+	replicas := fieldpath.NewSet(fieldpath.MakePathOrDie("spec", "replicas"))
+	for _, e := range entries {
+		if wanted := among(owners, e); wanted != owns(e, []string{"spec", "replicas"}) {
+			set := fieldsOf(e).Difference(replicas)
+			if wanted {
+				set = set.Union(replicas)
+			}
+			if set.Empty() {
+				continue
+			}
+			// A set that was just decoded always encodes.
+			raw, _ := set.ToJSON()
+			e.FieldsV1 = &metav1.FieldsV1{Raw: raw}
+		}
+		edited = append(edited, e)
+	}
+	for _, e := range owners {
+		if !among(edited, e) {
+			e.FieldsV1 = OnlyReplicas
+			edited = append(edited, e)
+		}
+	}
+	return edited
 }

@@ -35,7 +35,7 @@ func Describe(s Snapshot, d Decision) Report {
 	r.Unpromoted = s.Replicas() > 0 && s.FirstRollout((*pair.Rollout).MidRelease) != nil
 
 	if d.Reason == Drained && d.Scale != nil {
-		r.State, r.Next = Doubled, "run `standdown drain "+s.Deployment.Name+"`"
+		r.State, r.Next = Doubled, "run "+s.command("drain")
 	}
 	if d.Reason == Unmanaged && r.Surplus == 0 {
 		r.Next = ""
@@ -44,7 +44,7 @@ func Describe(s Snapshot, d Decision) Report {
 	if writer, ok := writerEntry(Owners(s.Deployment)); ok && writer.Time != nil {
 		r.Since = writer.Time.Time
 	}
-	// Nothing is written to an unmanaged pair, so conditions on it are left over.
+	// Conditions on an unmanaged pair are left over, until a pass removes them.
 	if d.Reason != Unmanaged {
 		r.readConditions(s, d)
 	}
@@ -82,7 +82,7 @@ func (r *Report) describeMove(s Snapshot, move pair.Move) {
 	}
 	r.State = Held
 	r.Message = fmt.Sprintf("%s: %d of %d pods moved", move.Direction, min(moved, move.Replicas), move.Replicas)
-	r.Next = fmt.Sprintf("%s; `standdown %s %s` goes on", r.Message, move.Direction, s.Deployment.Name)
+	r.Next = fmt.Sprintf("%s; %s goes on", r.Message, s.command(string(move.Direction)))
 	if move.Direction == pair.Handback && left == 0 && moved >= move.Replicas {
 		r.Next = "handed back; declare the Deployment's count in git and remove the Rollout"
 	}

@@ -23,6 +23,13 @@ type Policy struct {
 	IgnoreContest bool
 	// IgnoreSize drains although the Rollouts want fewer pods than the Deployment has.
 	IgnoreSize bool
+	// StepInterval is the least time between two steps. Zero is DefaultStepInterval.
+	StepInterval time.Duration
+	// Restores keeps the Standby record and acts on it. It is for a caller that watches all the time:
+	// one that only looks now and then would wake what was put to rest long ago.
+	Restores bool
+	// GiveUpAfter is how long a restored Deployment has to serve. Zero is DefaultGiveUpAfter.
+	GiveUpAfter time.Duration
 }
 
 // Decision is what to do with a pair, and why.
@@ -32,7 +39,22 @@ type Decision struct {
 	Message, Next string
 	// Scale is the count to write, or nil.
 	Scale *int32
+	// Owner is the field manager that is to own the count, changed or not. With none, a new count is standdown's.
+	Owner string
+	// Due is when the decision may change although nothing else has, or zero.
+	Due time.Time
+	// KeepsPods says that the pods of Rollouts that are going have to stay for now.
+	KeepsPods bool
+	// Leaving are Rollouts whose Services have to select the Deployment's pods before those are created.
+	Leaving []Served
+
+	// standby is the record to keep, if tends says that the decision is about that too.
+	standby *Standby
+	tends   bool
 }
+
+// Writes reports whether the decision changes the count or its owner.
+func (d Decision) Writes() bool { return d.Scale != nil || d.Owner != "" }
 
 // Explain joins the cause and the next step.
 func (d Decision) Explain() string {
@@ -49,13 +71,25 @@ type input struct {
 }
 
 var rules = []func(input) (Decision, bool){
-	unpaired, unmanaged, held, drained, statusStale, contested,
-	rolloutTooSmall, handingOver, rolloutNotHealthy, rolloutEmpty,
+	wayBack, giveBack, unpaired, unmanaged, held, drained, statusStale, contested,
+	rolloutTooSmall, steps, handingOver, rolloutNotHealthy, rolloutEmpty,
 }
 
-// Decide returns the decision of the first rule that matches. If none does, it is time to drain.
+// Decide returns what to do with a pair.
 func Decide(s Snapshot, p Policy, now time.Time) Decision {
-	in := input{s, p, now}
+	d := firstMatch(input{s, p, now})
+	if d.tends = p.Restores; d.tends && !d.KeepsPods {
+		d.standby = s.nextStandby(d)
+		if d.Scale == nil {
+			d.Owner = s.nextOwner()
+		}
+	}
+	return d
+}
+
+// firstMatch returns the decision of the first rule that matches. If none does, it is time to drain.
+func firstMatch(in input) Decision {
+	s := in.Snapshot
 	for _, rule := range rules {
 		if d, ok := rule(in); ok {
 			return d
@@ -86,7 +120,7 @@ func unpaired(in input) (Decision, bool) {
 		return Decision{
 			Reason:  Orphaned,
 			Message: "its Rollouts are gone and it is at 0, so nothing serves",
-			Next:    "run `standdown handback " + in.Deployment.Name + "`, or restore the Rollout",
+			Next:    "run " + in.command("handback") + ", or restore the Rollout",
 		}, true
 	}
 	return Decision{Reason: Unpaired, Message: "no Rollout refers to it"}, true
@@ -107,33 +141,28 @@ func unmanaged(in input) (Decision, bool) {
 		d.Message, d.Next = "it opted out with "+pair.AnnotationDrain+": never", ""
 	case set:
 		d.Message = fmt.Sprintf("nobody drains it: %s is %q, not progressively, onsuccess or never", pair.AnnotationDrain, drain)
-	case in.Deployment.Labels[pair.LabelManaged] == "true":
+	case labelledManaged(in.Deployment):
 		d.Message = "it was rendered as managed, but no live Rollout asks for a drain (an old Rollout CRD drops scaleDown)"
 	}
 	return d, true
 }
 
 func held(in input) (Decision, bool) {
-	if hold, set := in.Deployment.Annotations[pair.AnnotationHold]; set {
+	if hold, set := in.Hold(); set {
 		return Decision{
 			Reason:  Held,
 			Message: fmt.Sprintf("%s is %q", pair.AnnotationHold, hold),
 			Next:    "remove the annotation to let it drain",
 		}, true
 	}
-	if r := in.FirstRollout(func(r *pair.Rollout) bool { return r.DeletionTimestamp != nil }); r != nil {
-		return Decision{Reason: HandingBack, Message: "Rollout " + r.Name + " is being deleted"}, true
-	}
-	// A sync that drops the Rollout from git takes the label off the Deployment first, and prunes last.
-	r := in.FirstRollout(func(r *pair.Rollout) bool { return r.Labels[pair.LabelManaged] == "true" })
-	if r != nil && in.Deployment.Labels[pair.LabelManaged] != "true" {
-		return Decision{Reason: HandingBack, Message: "Rollout " + r.Name + " is labelled " + pair.LabelManaged + " and the Deployment no longer is"}, true
+	if why := in.handingBack(); why != "" {
+		return Decision{Reason: HandingBack, Message: why}, true
 	}
 	return Decision{}, false
 }
 
 func drained(in input) (Decision, bool) {
-	if in.Replicas() > 0 || (in.firstRevision() && !in.handedOver()) {
+	if in.Replicas() > 0 || !in.tookOver() {
 		return Decision{}, false
 	}
 	return Decision{Reason: Drained, Message: "drained behind " + in.rolloutNames()}, true
@@ -179,7 +208,7 @@ func contested(in input) (Decision, bool) {
 			return Decision{
 				Reason:  Contested,
 				Message: fmt.Sprintf("%s has undone %d drains in ten minutes", undo.Writer, undoLimit),
-				Next:    contestRemedy(undo.Writer) + ", then run `standdown drain " + in.Deployment.Name + "`",
+				Next:    contestRemedy(undo.Writer) + ", then run " + in.command("drain"),
 			}, true
 		}
 	}
@@ -187,25 +216,10 @@ func contested(in input) (Decision, bool) {
 }
 
 func contestRemedy(writer string) string {
-	if writer == managerArgoApply || writer == managerArgoReplace {
-		return "take spec.replicas out of git by rendering through standdown, or ignore it with RespectIgnoreDifferences=true"
+	if isArgoCD(writer) {
+		return "install the guard, or take spec.replicas out of git by rendering through standdown, or ignore it with RespectIgnoreDifferences=true"
 	}
 	return "stop it from setting the Deployment's spec.replicas"
-}
-
-func rolloutTooSmall(in input) (Decision, bool) {
-	block := Condition(in.Deployment, pair.ConditionDrainBlocked)
-	takingOver := in.firstRevision() || (block != nil && block.Reason == string(RolloutTooSmall))
-	// The status lags behind a count that was just lowered.
-	serving := min(in.Deployment.Status.AvailableReplicas, in.Replicas())
-	if in.IgnoreSize || in.handedOver() || !takingOver || in.Desired() >= serving {
-		return Decision{}, false
-	}
-	return Decision{
-		Reason:  RolloutTooSmall,
-		Message: fmt.Sprintf("%d available pods would be handed to the %d of %s", serving, in.Desired(), in.rolloutNames()),
-		Next:    fmt.Sprintf("raise the Rollout's replicas, or run `standdown handover %[1]s`; `standdown drain --force %[1]s` accepts the loss", in.Deployment.Name),
-	}, true
 }
 
 func handingOver(in input) (Decision, bool) {
@@ -233,11 +247,16 @@ func rolloutNotHealthy(in input) (Decision, bool) {
 	if r == nil {
 		return Decision{}, false
 	}
-	return Decision{Reason: RolloutNotHealthy, Message: "Rollout " + r.Name + " is " + phase(r), Next: "it can drain once the Rollout is Healthy"}, true
+	return waitForHealth(r), true
+}
+
+func waitForHealth(r *pair.Rollout) Decision {
+	return Decision{Reason: RolloutNotHealthy, Message: "Rollout " + r.Name + " is " + phase(r), Next: "it can drain once the Rollout is Healthy"}
 }
 
 func rolloutEmpty(in input) (Decision, bool) {
-	if in.Available() > 0 {
+	// The status of a Rollout that was just scaled to 0 can still count its pods.
+	if in.Available() > 0 && in.Desired() > 0 {
 		return Decision{}, false
 	}
 	return Decision{Reason: RolloutEmpty, Message: "no pod is available in " + in.rolloutNames(), Next: "give a Rollout a count above 0"}, true

@@ -59,7 +59,7 @@ func TestTheFirstRuleThatMatchesDecides(t *testing.T) {
 		"too small, no revision yet":        {func(s *Snapshot) { s.Rollouts[0].Annotations, s.Rollouts[0].Spec.Replicas = nil, nil }, Policy{}, RolloutTooSmall, untouched},
 		"too small, forced":                 {all(revision(1), wants(4)), Policy{IgnoreSize: true}, Drained, 0},
 		"too small, then released":          {all(wants(4), blockedBy(RolloutTooSmall)), Policy{}, RolloutTooSmall, untouched},
-		"smaller on a later revision":       {wants(4), Policy{}, Drained, 0},
+		"smaller on a later revision":       {wants(4), Policy{}, RolloutTooSmall, untouched},
 		"smaller, handed over":              {all(revision(1), wants(4), wasHandedOver), Policy{}, Drained, 0},
 		"two Rollouts are large enough":     {all(revision(1), wants(1), second("Healthy")), Policy{}, Drained, 0},
 		"handing over":                      {all(takingOver, status("Progressing", 2)), Policy{}, HandingOver, 3},

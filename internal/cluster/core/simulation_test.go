@@ -126,7 +126,7 @@ func (w *world) pass(crashes bool) error {
 			return err
 		}
 		if d.Reason == Drained {
-			w.memory.Drained(w.Deployment)
+			w.memory.Drained(w.Deployment, 0)
 		}
 		w.scale(pair.FieldManager, *d.Scale)
 	}

@@ -21,6 +21,8 @@ type Snapshot struct {
 	Autoscalers []Autoscaler
 	// Unread says why Autoscalers may be incomplete. It is nil if they could all be read.
 	Unread error
+	// Detached says that a Rollout that served in the Deployment's place lives on, and no longer refers to it.
+	Detached bool
 	// Undone lists the drains that were undone lately. Only the controller remembers any.
 	Undone []Undo
 }
@@ -35,6 +37,11 @@ const (
 type Autoscaler struct {
 	Kind, Name string
 	Target     pair.Reference
+	// Max is an HPA's largest count, and Active says that it gets its metrics.
+	Max    int32
+	Active bool
+	// ToZero says that it can scale its target to 0, and back.
+	ToZero bool
 }
 
 func (a Autoscaler) String() string { return a.Kind + " " + a.Name }
@@ -73,9 +80,16 @@ func (s Snapshot) Available() (total int32) {
 	return total
 }
 
+// Hold returns the value of the hold, if there is one.
+func (s Snapshot) Hold() (value string, held bool) {
+	value, held = s.Deployment.Annotations[pair.AnnotationHold]
+	return value, held
+}
+
 // Move returns the handover or handback that holds the pair, if one does.
 func (s Snapshot) Move() (pair.Move, bool) {
-	return pair.ParseMove(s.Deployment.Annotations[pair.AnnotationHold])
+	hold, _ := s.Hold()
+	return pair.ParseMove(hold)
 }
 
 // FirstRollout returns the first Rollout that matches, or nil.
@@ -110,6 +124,57 @@ func (s Snapshot) deploymentAutoscaler(kind string) (Autoscaler, bool) {
 		return Autoscaler{}, false
 	}
 	return s.Autoscalers[i], true
+}
+
+func (s Snapshot) rolloutAutoscaler(r *pair.Rollout, kind string) (Autoscaler, bool) {
+	i := slices.IndexFunc(s.Autoscalers, func(a Autoscaler) bool {
+		return a.Kind == kind && a.Target.TargetsRollout() && a.Target.Name == r.Name
+	})
+	if i < 0 {
+		return Autoscaler{}, false
+	}
+	return s.Autoscalers[i], true
+}
+
+// scaledToZero reports whether a count of 0 on the Rollouts is an autoscaler's, which will raise it again.
+func (s Snapshot) scaledToZero() bool {
+	return slices.ContainsFunc(s.Autoscalers, func(a Autoscaler) bool { return a.ToZero && a.Target.TargetsRollout() })
+}
+
+// standing leaves out the Rollouts that are being deleted.
+func (s Snapshot) standing() Snapshot {
+	s.Rollouts = slices.DeleteFunc(slices.Clone(s.Rollouts), func(r pair.Rollout) bool { return r.DeletionTimestamp != nil })
+	return s
+}
+
+func (s Snapshot) managed() bool { return len(s.Rollouts) > 0 && s.Drainer().Managed() }
+
+// drains reports whether the Deployment is meant to be at 0.
+func (s Snapshot) drains() bool { return s.managed() && (s.Desired() > 0 || s.scaledToZero()) }
+
+func (s Snapshot) onHold() bool {
+	_, held := s.Hold()
+	return held
+}
+
+// handingBack says why the pair is on its way back to the Deployment, or is "" if it is not.
+func (s Snapshot) handingBack() string {
+	if r := s.FirstRollout(func(r *pair.Rollout) bool { return r.DeletionTimestamp != nil }); r != nil {
+		return "Rollout " + r.Name + " is being deleted"
+	}
+	// A sync that drops the Rollout from git takes the label off the Deployment first, and prunes last.
+	if r := s.FirstRollout(func(r *pair.Rollout) bool { return labelledManaged(r) }); r != nil && !labelledManaged(s.Deployment) {
+		return "Rollout " + r.Name + " is labelled " + pair.LabelManaged + " and the Deployment no longer is"
+	}
+	return ""
+}
+
+// tookOver reports whether the Rollouts are past the migration.
+func (s Snapshot) tookOver() bool { return !s.firstRevision() || s.handedOver() }
+
+// command is a command about the Deployment that can be pasted.
+func (s Snapshot) command(words string) string {
+	return "`standdown " + words + " " + s.Deployment.Name + " -n " + s.Deployment.Namespace + "`"
 }
 
 // handedOver reports whether the Deployment has been at 0 behind every one of today's Rollouts.
