@@ -5,7 +5,6 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +16,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/standdown/standdown/internal/cluster/live"
-	"github.com/standdown/standdown/internal/pair"
 )
 
 // absentRetry is how often a kind whose CRD is absent is looked for.
@@ -25,7 +23,8 @@ const absentRetry = 5 * time.Second
 
 func cacheOptions(namespace string, selector labels.Selector) cache.Options {
 	o := cache.Options{
-		DefaultTransform: func(object any) (any, error) { return trim(object), nil },
+		Scheme: live.NewScheme(), Mapper: live.NewMapper(),
+		DefaultTransform: func(object any) (any, error) { return live.Trim(object), nil },
 		ByObject:         map[client.Object]cache.ByObject{&appsv1.Deployment{}: {Label: selector}},
 		// Nothing changes what it reads from the cache.
 		DefaultUnsafeDisableDeepCopy: new(true),
@@ -38,22 +37,6 @@ func cacheOptions(namespace string, selector labels.Selector) cache.Options {
 		o.DefaultNamespaces = map[string]cache.Config{namespace: {}}
 	}
 	return o
-}
-
-// trim drops all that the core does not read.
-func trim(object any) any {
-	switch o := object.(type) {
-	case *appsv1.Deployment:
-		return live.TrimDeployment(o)
-	case *pair.Rollout:
-		return &pair.Rollout{ObjectMeta: live.TrimMeta(o.ObjectMeta), Spec: pair.RolloutSpec{Replicas: o.Spec.Replicas, WorkloadRef: o.Spec.WorkloadRef}, Status: o.Status}
-	case *pair.ScaledObject:
-		return &pair.ScaledObject{ObjectMeta: live.TrimMeta(o.ObjectMeta), Spec: o.Spec}
-	case *autoscalingv2.HorizontalPodAutoscaler:
-		return &autoscalingv2.HorizontalPodAutoscaler{ObjectMeta: live.TrimMeta(o.ObjectMeta), Spec: autoscalingv2.HorizontalPodAutoscalerSpec{ScaleTargetRef: o.Spec.ScaleTargetRef}}
-	default:
-		return object
-	}
 }
 
 // leanSource fills a cache a trimmed page at a time, and takes a kind with no CRD for one with no objects.
@@ -76,7 +59,7 @@ func (s leanSource) list(ctx context.Context, options metav1.ListOptions) (runti
 		return nil, err
 	}
 	for i, item := range items {
-		if trimmed, ok := trim(item).(runtime.Object); ok {
+		if trimmed, ok := live.Trim(item).(runtime.Object); ok {
 			items[i] = trimmed
 		}
 	}

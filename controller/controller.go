@@ -1,7 +1,9 @@
-// Package controller runs the core continuously.
+// Package controller keeps drained Deployments at zero, brings them back when their Rollouts go, and
+// can serve the guard. Run is a whole program, and AddToManager a part of somebody else's.
 package controller
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -13,15 +15,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/config"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
-	"sigs.k8s.io/controller-runtime/pkg/metrics"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
-	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/cluster/live"
-	"github.com/standdown/standdown/internal/cluster/metric"
+	"github.com/standdown/standdown/internal/cluster/probe"
 )
 
 // Options configure the controller. The zero value watches every Deployment and serves nothing.
@@ -37,15 +36,23 @@ type Options struct {
 	// MetricsAddress and ProbeAddress are where to listen. Empty or "0" turns either off.
 	MetricsAddress, ProbeAddress string
 	Logger                       logr.Logger
+	// StepInterval is the least time between two steps toward a smaller, autoscaled Rollout. Zero is two minutes.
+	StepInterval time.Duration
+	// Guard, if set, also serves the guard's admission webhooks.
+	Guard *GuardOptions
+}
+
+func (o Options) selector() (labels.Selector, error) {
+	selector, err := labels.Parse(o.Selector)
+	if err != nil {
+		return nil, fmt.Errorf("label selector %q: %w", o.Selector, err)
+	}
+	return selector, nil
 }
 
 // Run runs the controller until the context ends or the lease is lost.
 func Run(ctx context.Context, restConfig *rest.Config, o Options) error {
-	selector, err := labels.Parse(o.Selector)
-	if err != nil {
-		return fmt.Errorf("label selector %q: %w", o.Selector, err)
-	}
-	cluster, err := live.Connect(restConfig)
+	selector, err := o.selector()
 	if err != nil {
 		return err
 	}
@@ -53,45 +60,25 @@ func Run(ctx context.Context, restConfig *rest.Config, o Options) error {
 	if err != nil {
 		return fmt.Errorf("set up the controller: %w", err)
 	}
-	view, err := newView(ctx, mgr.GetCache())
-	if err != nil {
-		return fmt.Errorf("set up the caches: %w", err)
-	}
-	r := &reconciler{
-		cluster: cluster, view: view, log: o.Logger,
-		pass: live.Pass{Policy: core.Policy{WhenServing: o.DrainWhenServing}, DryRun: o.DryRun},
-	}
-	r.metrics = metric.NewCollector(func() ([]core.Snapshot, error) { return view.pairs(ctx) }, r.pass.Policy)
-
-	// Only the leader serves the pairs' metrics, so a sum counts each pod once.
-	serveMetrics := manager.RunnableFunc(func(ctx context.Context) error {
-		if err := metrics.Registry.Register(r.metrics); err != nil {
-			return err
-		}
-		<-ctx.Done()
-		metrics.Registry.Unregister(r.metrics)
-		return nil
-	})
-	synced := func(request *http.Request) error {
-		ctx, cancel := context.WithTimeout(request.Context(), 500*time.Millisecond)
-		defer cancel()
-		if !mgr.GetCache().WaitForCacheSync(ctx) {
-			return errors.New("the caches are not filled")
-		}
-		return nil
-	}
-	if err := errors.Join(r.watch(mgr), mgr.Add(serveMetrics), mgr.AddHealthzCheck("ping", healthz.Ping), mgr.AddReadyzCheck("caches", synced)); err != nil {
-		return fmt.Errorf("set up the controller: %w", err)
+	if err := errors.Join(addToManager(ctx, mgr, restConfig, o), mgr.AddHealthzCheck("ping", healthz.Ping)); err != nil {
+		return err
 	}
 	return mgr.Start(ctx)
 }
 
-func newManager(restConfig *rest.Config, o Options, selector labels.Selector) (manager.Manager, error) {
+// unhurried is a config for caches. A time-out would cut watches short, and a limit would slow the
+// pages of the first list.
+func unhurried(restConfig *rest.Config) *rest.Config {
 	restConfig = rest.CopyConfig(restConfig)
-	// A time-out would cut watches short, and a limit would slow the pages of the first list.
 	restConfig.Timeout, restConfig.QPS = 0, -1
-	if o.MetricsAddress == "" {
-		o.MetricsAddress = "0"
+	return restConfig
+}
+
+func newManager(restConfig *rest.Config, o Options, selector labels.Selector) (manager.Manager, error) {
+	restConfig, lease := unhurried(restConfig), leaseName(o, selector)
+	lock, err := probe.NewLock(restConfig, o.LeaseNamespace, lease, probe.Scope{Namespace: o.Namespace, Selector: o.Selector})
+	if err != nil {
+		return nil, err
 	}
 	return manager.New(restConfig, manager.Options{
 		Logger: o.Logger,
@@ -99,14 +86,12 @@ func newManager(restConfig *rest.Config, o Options, selector labels.Selector) (m
 		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) {
 			return live.NewMapper(), nil
 		},
-		Cache:                         cacheOptions(o.Namespace, selector),
-		Controller:                    config.Controller{SkipNameValidation: new(true)},
-		Metrics:                       metricsserver.Options{BindAddress: o.MetricsAddress},
-		HealthProbeBindAddress:        o.ProbeAddress,
-		LeaderElection:                o.LeaseNamespace != "" && !o.DryRun,
-		LeaderElectionNamespace:       o.LeaseNamespace,
-		LeaderElectionID:              leaseName(o, selector),
-		LeaderElectionReleaseOnCancel: true,
+		Metrics:                             metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
+		HealthProbeBindAddress:              o.ProbeAddress,
+		LeaderElection:                      o.LeaseNamespace != "" && !o.DryRun,
+		LeaderElectionID:                    lease,
+		LeaderElectionResourceLockInterface: lock,
+		LeaderElectionReleaseOnCancel:       true,
 	})
 }
 

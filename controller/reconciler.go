@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
@@ -17,6 +18,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+	"sigs.k8s.io/controller-runtime/pkg/source"
 
 	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/cluster/live"
@@ -27,11 +29,12 @@ import (
 const workers = 32
 
 type reconciler struct {
-	cluster *live.Cluster
-	view    view
-	pass    live.Pass
-	metrics *metric.Collector
-	log     logr.Logger
+	cluster  *live.Cluster
+	view     live.View
+	pass     live.Pass
+	metrics  *metric.Collector
+	counters *metric.Counters
+	log      logr.Logger
 
 	mu    sync.Mutex
 	pairs map[client.ObjectKey]*history
@@ -62,19 +65,20 @@ func (h *history) patience(reason core.Reason) time.Duration {
 	return staleGrace - time.Since(h.staleSince)
 }
 
-func (r *reconciler) watch(mgr manager.Manager) error {
+func (r *reconciler) watch(mgr manager.Manager, objects cache.Cache) error {
 	r.pairs = map[client.ObjectKey]*history{}
+	changed := predicate.Funcs{UpdateFunc: matters}
 	b := builder.ControllerManagedBy(mgr).Named("standdown").
-		WithOptions(controller.Options{MaxConcurrentReconciles: workers}).
-		For(&appsv1.Deployment{}, builder.WithPredicates(predicate.Funcs{UpdateFunc: matters}))
-	toDeployment := handler.EnqueueRequestsFromMapFunc(func(_ context.Context, o client.Object) (requests []reconcile.Request) {
-		for _, name := range referred(o) {
-			requests = append(requests, reconcile.Request{NamespacedName: client.ObjectKey{Namespace: o.GetNamespace(), Name: name}})
+		WithOptions(controller.Options{MaxConcurrentReconciles: workers, SkipNameValidation: new(true)}).
+		WatchesRawSource(source.Kind[client.Object](objects, &appsv1.Deployment{}, &handler.EnqueueRequestForObject{}, changed))
+	toDeployment := handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, o client.Object) []reconcile.Request {
+		if name := r.view.DeploymentOf(ctx, o); name != "" {
+			return []reconcile.Request{{NamespacedName: client.ObjectKey{Namespace: o.GetNamespace(), Name: name}}}
 		}
-		return requests
+		return nil
 	})
-	for _, kind := range referrers() {
-		b = b.Watches(kind, toDeployment)
+	for _, kind := range live.Referrers() {
+		b = b.WatchesRawSource(source.Kind(objects, kind, toDeployment, changed))
 	}
 	return b.Complete(r)
 }
@@ -82,15 +86,17 @@ func (r *reconciler) watch(mgr manager.Manager) error {
 // matters passes over a change to nothing that the core reads. That includes the text of a refusal,
 // which may differ on each try: recording it must not cause the next try.
 func matters(e event.UpdateEvent) bool {
-	essence := func(o client.Object) *appsv1.Deployment {
-		d, _ := o.DeepCopyObject().(*appsv1.Deployment)
-		d.ResourceVersion = ""
-		for i := range d.Status.Conditions {
-			if c := &d.Status.Conditions[i]; c.Reason == string(core.WriteRefused) {
-				c.Message, c.LastUpdateTime = "", c.LastTransitionTime
+	essence := func(cached client.Object) client.Object {
+		o, _ := cached.DeepCopyObject().(client.Object)
+		o.SetResourceVersion("")
+		if d, ok := o.(*appsv1.Deployment); ok {
+			for i := range d.Status.Conditions {
+				if c := &d.Status.Conditions[i]; c.Reason == string(core.WriteRefused) {
+					c.Message, c.LastUpdateTime = "", c.LastTransitionTime
+				}
 			}
 		}
-		return d
+		return o
 	}
 	return !equality.Semantic.DeepEqual(essence(e.ObjectOld), essence(e.ObjectNew))
 }
@@ -98,12 +104,12 @@ func matters(e event.UpdateEvent) bool {
 // Reconcile makes one pass. It returns no error from a write, since that would mean back-off.
 func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (reconcile.Result, error) {
 	key, d := request.NamespacedName, &appsv1.Deployment{}
-	if err := r.view.cache.Get(ctx, key, d); err != nil {
+	if err := r.view.Cache.Get(ctx, key, d); err != nil {
 		r.forget(key)
 		return reconcile.Result{}, client.IgnoreNotFound(err)
 	}
-	snapshot, ours, err := r.view.snapshot(ctx, d)
-	if !ours {
+	snapshot, err := r.view.Snapshot(ctx, d)
+	if err != nil || !live.Concerns(snapshot) {
 		r.forget(key)
 		return reconcile.Result{}, err
 	}
@@ -114,17 +120,30 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 	}
 	pass.Memory = &h.memory
 	o := r.cluster.Run(ctx, snapshot, pass)
-	if o.Scaled && o.Reason == core.Drained {
+	switch {
+	case o.Scaled && o.Reason == core.Drained:
 		r.metrics.CountDrain(core.Writer(o.Deployment))
+	case o.Scaled && o.Reason == core.Restored:
+		r.counters.Restores.Inc()
 	}
-	var result reconcile.Result
-	if !o.Missing() && ctx.Err() == nil {
-		r.report(key, h, o)
-		if o.Err != nil || o.Reason.Blocks() {
-			result.RequeueAfter = live.RetryInterval
-		}
+	if o.Missing() || ctx.Err() != nil {
+		return reconcile.Result{}, nil
 	}
-	return result, nil
+	r.report(key, h, o)
+	return reconcile.Result{RequeueAfter: again(o, time.Now())}, nil
+}
+
+// again returns when a pair needs another pass although nothing about it changes, or 0 for never.
+func again(o live.Outcome, now time.Time) time.Duration {
+	switch {
+	case o.Err != nil || o.Reason.Blocks():
+		return live.RetryInterval
+	case o.Due.IsZero():
+		return 0
+	default:
+		// A dry run's decision stays due for ever.
+		return max(o.Due.Sub(now), time.Second)
+	}
 }
 
 // report logs what was done, and each new state that is worth knowing of.
@@ -132,6 +151,7 @@ func (r *reconciler) report(key client.ObjectKey, h *history, o live.Outcome) {
 	log := r.log.WithValues("namespace", key.Namespace, "deployment", key.Name)
 	switch {
 	case o.Err != nil:
+		r.counters.FailedPasses.Inc()
 		log.Error(o.Err, "pass failed; trying again in "+live.RetryInterval.String(), "scaled", o.Scaled)
 	case o.Reason == core.StatusStale:
 	case o.Scale != nil || (o.Reason != h.logged && o.Reason != core.Drained):

@@ -17,6 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/standdown/standdown/internal/cluster/cert"
+	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/cluster/probe"
 )
 
@@ -24,7 +25,7 @@ import (
 const (
 	DefaultGuardAddress     = ":10250"
 	DefaultGuardName        = "standdown-guard"
-	DefaultGuardGiveUpAfter = 5 * time.Minute
+	DefaultGuardGiveUpAfter = core.DefaultGiveUpAfter
 )
 
 // GuardOptions configure the guard. Only Namespace is required.

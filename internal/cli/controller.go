@@ -16,9 +16,10 @@ func newControllerCommand() *cobra.Command {
 	var o controller.Options
 	cmd := &cobra.Command{
 		Use:   "controller",
-		Short: "Run the core continuously",
-		Long: `Run the core continuously, in every namespace unless --namespace names one. It covers what hooks
-cannot: self-heal, kubectl scale, late promotions, and apps that cannot use a plugin.`,
+		Short: "Keep drained Deployments at zero, and bring them back when their Rollouts go",
+		Long: `Keep drained Deployments at zero, and bring them back when their Rollouts go, in every namespace
+unless --namespace names one. With --guard it also serves the admission webhooks that stop a surplus
+before it starts, and keep a removed Rollout's pods until the Deployment serves.`,
 		Example: `  standdown controller
   standdown controller --namespace shop --dry-run --log-format text`,
 		GroupID: groupCluster,
@@ -29,7 +30,9 @@ cannot: self-heal, kubectl scale, late promotions, and apps that cannot use a pl
 	elect := flags.Bool("leader-elect", false, "act only while holding a lease, so that several replicas can run")
 	leaseNamespace := flags.String("leader-election-namespace", "", "where the lease is (default: --namespace, or the pod's or the context's)")
 	flags.StringVarP(&o.Selector, "selector", "l", "", "see only the Deployments that match this label selector")
-	flags.BoolVar(&o.DryRun, "dry-run", false, "log decisions and serve metrics, and write nothing")
+	flags.BoolVar(&o.DryRun, "dry-run", false, "log decisions and serve metrics, and change no workload; the guard holds nothing, but still keeps its certificate")
+	addStepInterval(cmd, &o.StepInterval)
+	guard := addGuardFlags(cmd)
 	flags.StringVar(&o.MetricsAddress, "metrics-bind-address", ":8080", "where to serve /metrics; 0 turns it off")
 	flags.StringVar(&o.ProbeAddress, "health-probe-bind-address", ":8081", "where to serve /healthz and /readyz; 0 turns it off")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -38,6 +41,7 @@ cannot: self-heal, kubectl scale, late promotions, and apps that cannot use a pl
 			return err
 		}
 		o.Namespace, o.DrainWhenServing = kube.overrides.Context.Namespace, when.value == drainWhenServing
+		o.Guard = guard(namespace)
 		if *elect {
 			o.LeaseNamespace = cmp.Or(*leaseNamespace, namespace)
 		}

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"time"
+
 	"github.com/spf13/cobra"
 
 	"github.com/standdown/standdown/internal/cluster/core"
@@ -14,11 +16,16 @@ func addDrainWhen(cmd *cobra.Command) *oneOf {
 		"serving also drains beside a paused or aborted release whose Rollout has all its pods available", "healthy", drainWhenServing)
 }
 
+func addStepInterval(cmd *cobra.Command, interval *time.Duration) {
+	cmd.Flags().DurationVar(interval, "step-interval", core.DefaultStepInterval, "the least time between two steps toward a smaller Rollout that an autoscaler grows")
+}
+
 func newDrainCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "drain (NAME... | --all)",
 		Short: "Scale a Deployment to zero if its Rollouts are serving",
-		Long: `Make one pass of the core: scale each Deployment to zero if its Rollouts are serving, or say why not.
+		Long: `Scale each Deployment to zero if its Rollouts are serving, or say why not. Beside a smaller Rollout
+that an autoscaler grows, it makes one step and says when the next is due.
 It goes on when another writer contests the count. Exits 1 if a pair is blocked or cannot be read.`,
 		Example: `  standdown drain basket -n shop
   standdown drain --all -A --dry-run`,
@@ -26,6 +33,8 @@ It goes on when another writer contests the count. Exits 1 if a pair is blocked 
 	}
 	t := addTargetFlags(cmd)
 	when := addDrainWhen(cmd)
+	var interval time.Duration
+	addStepInterval(cmd, &interval)
 	force := cmd.Flags().Bool("force", false, "drain although the Rollouts want fewer pods than the Deployment has available")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		cluster, groups, err := t.resolve(cmd, names)
@@ -33,7 +42,7 @@ It goes on when another writer contests the count. Exits 1 if a pair is blocked 
 			return err
 		}
 		pass := live.Pass{
-			Policy: core.Policy{WhenServing: when.value == drainWhenServing, IgnoreContest: true, IgnoreSize: *force},
+			Policy: core.Policy{WhenServing: when.value == drainWhenServing, IgnoreContest: true, IgnoreSize: *force, StepInterval: interval},
 			DryRun: t.dryRun,
 		}
 		var failure error

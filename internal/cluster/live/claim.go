@@ -7,9 +7,9 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/types"
 	appsapply "k8s.io/client-go/applyconfigurations/apps/v1"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/standdown/standdown/internal/cluster/core"
@@ -45,22 +45,22 @@ func (c Claimed) Summary() string {
 // Claim makes the live count survive a manifest that leaves it out. It never changes the count.
 func (c *Cluster) Claim(ctx context.Context, key client.ObjectKey, mark bool) (Claimed, error) {
 	var result Claimed
-	for try := 1; ; try++ {
+	err := retry.RetryOnConflict(onConflict, func() error {
 		d, err := c.Deployment(ctx, key)
 		if err != nil {
-			return result, err
+			return err
 		}
 		steps := core.PlanClaim(d, mark)
-		if result.Deployment = d; try == 1 {
+		if result.Deployment == nil {
 			result.Steps = steps
 		}
-		if err = c.claim(ctx, d, steps); err == nil {
-			return result, nil
+		result.Deployment = d
+		if err := c.claim(ctx, d, steps); err != nil {
+			return fmt.Errorf("claim spec.replicas of Deployment %s: %w", key, err)
 		}
-		if !apierrors.IsConflict(err) || try == conflictTries {
-			return result, fmt.Errorf("claim spec.replicas of Deployment %s: %w", key, err)
-		}
-	}
+		return nil
+	})
+	return result, err
 }
 
 func (c *Cluster) claim(ctx context.Context, seen *appsv1.Deployment, steps core.Claim) error {

@@ -92,6 +92,7 @@ func NewMapper() meta.RESTMapper {
 		// A cache of one namespace asks for the scope of the list's kind.
 		mapper.Add(kind.GroupVersion().WithKind(kind.Kind+"List"), meta.RESTScopeNamespace)
 	}
+	mapper.Add(corev1.SchemeGroupVersion.WithKind("Namespace"), meta.RESTScopeRoot)
 	return mapper
 }
 
@@ -113,18 +114,17 @@ func (c *Cluster) absent(ctx context.Context, kind schema.GroupVersionKind, list
 	return true
 }
 
-// Refusal reports whether the API server turned a request down, as RBAC and admission do, rather
-// than failing to answer or finding that the object has changed.
+// Refusal reports whether the API server turned a request down, as RBAC and admission do. An expired
+// token, a server's fault and an object that has changed are no refusals: trying again can end them.
 func Refusal(err error) bool {
 	var status apierrors.APIStatus
 	if !errors.As(err, &status) {
 		return false
 	}
-	switch status.Status().Code {
-	case http.StatusNotFound, http.StatusConflict, http.StatusTooManyRequests,
-		http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+	switch code := status.Status().Code; code {
+	case http.StatusUnauthorized, http.StatusNotFound, http.StatusRequestTimeout, http.StatusConflict, http.StatusGone, http.StatusTooManyRequests:
 		return false
 	default:
-		return true
+		return code < http.StatusInternalServerError
 	}
 }

@@ -7,10 +7,13 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/standdown/standdown/internal/cluster/core"
@@ -51,7 +54,7 @@ func (c *Cluster) ObserveAll(ctx context.Context, namespace string, selector lab
 	}
 	var snapshots []core.Snapshot
 	for _, d := range deployments {
-		if s := around.snapshot(d); len(s.Rollouts) > 0 || Traced(d) {
+		if s := around.snapshot(d); Concerns(s) {
 			snapshots = append(snapshots, s)
 		}
 	}
@@ -76,35 +79,23 @@ func Traced(d *appsv1.Deployment) bool {
 }
 
 func ours(c appsv1.DeploymentCondition) bool {
-	return c.Type == pair.ConditionDrained || c.Type == pair.ConditionDrainBlocked || c.Type == pair.ConditionHandedOver
+	return slices.ContainsFunc(pair.Conditions, func(t pair.Term) bool { return t.Name == string(c.Type) })
 }
 
-// surroundings is what bears on the Deployments of a namespace, by the name that it refers to.
-type surroundings struct {
-	rollouts    map[client.ObjectKey][]pair.Rollout
-	autoscalers map[client.ObjectKey][]core.Autoscaler
-	unread      error
-}
-
+// surroundings lists what bears on the Deployments of a namespace.
 func (c *Cluster) surroundings(ctx context.Context, namespace string) (surroundings, error) {
-	s := surroundings{rollouts: map[client.ObjectKey][]pair.Rollout{}, autoscalers: map[client.ObjectKey][]core.Autoscaler{}}
+	s := newSurroundings()
 	in := client.InNamespace(namespace)
 	err := eachPage(ctx, c.client, func(page *pair.RolloutList) {
 		for i := range page.Items {
-			r := &page.Items[i]
-			key := client.ObjectKey{Namespace: r.Namespace, Name: r.Deployment()}
-			s.rollouts[key] = append(s.rollouts[key], *r)
+			s.addRollout(&page.Items[i])
 		}
 	}, in)
 	if err != nil && !c.absent(ctx, RolloutKind, err) {
 		return s, fmt.Errorf("list Rollouts: %w", err)
 	}
 
-	add := func(o client.Object) {
-		a := AutoscalerOf(o)
-		key := client.ObjectKey{Namespace: o.GetNamespace(), Name: a.Target.Name}
-		s.autoscalers[key] = append(s.autoscalers[key], a)
-	}
+	add := func(o client.Object) { s.addAutoscaler(o.GetNamespace(), autoscalerOf(o)) }
 	err = eachPage(ctx, c.client, func(page *autoscalingv2.HorizontalPodAutoscalerList) {
 		for i := range page.Items {
 			add(&page.Items[i])
@@ -124,78 +115,64 @@ func (c *Cluster) surroundings(ctx context.Context, namespace string) (surroundi
 	return s, nil
 }
 
-func (around surroundings) snapshot(d *appsv1.Deployment) core.Snapshot {
-	key := client.ObjectKeyFromObject(d)
-	s := NewSnapshot(d, around.rollouts[key])
-	s.Unread = around.unread
-	for _, a := range around.autoscalers[key] {
-		if a.Target.TargetsDeployment() {
-			s.Autoscalers = append(s.Autoscalers, a)
-		}
-	}
-	for i := range s.Rollouts {
-		for _, a := range around.autoscalers[client.ObjectKeyFromObject(&s.Rollouts[i])] {
-			if a.Target.TargetsRollout() {
-				s.Autoscalers = append(s.Autoscalers, a)
-			}
-		}
-	}
-	return s
-}
-
-// NewSnapshot starts a snapshot from a Deployment and the Rollouts that refer to it.
-func NewSnapshot(d *appsv1.Deployment, rollouts []pair.Rollout) core.Snapshot {
-	slices.SortFunc(rollouts, func(a, b pair.Rollout) int { return cmp.Compare(a.Name, b.Name) })
-	return core.Snapshot{Deployment: d, Rollouts: rollouts}
-}
-
-// AutoscalerOf describes an HPA or a ScaledObject.
-func AutoscalerOf(o client.Object) core.Autoscaler {
-	a := core.Autoscaler{Name: o.GetName()}
-	switch o := o.(type) {
-	case *autoscalingv2.HorizontalPodAutoscaler:
-		target := o.Spec.ScaleTargetRef
-		a.Kind, a.Target = core.KindHPA, pair.Reference{APIVersion: target.APIVersion, Kind: target.Kind, Name: target.Name}
-	case *pair.ScaledObject:
-		a.Kind, a.Target = core.KindScaledObject, o.Spec.ScaleTargetRef
-	}
-	return a
-}
-
-// rereadRollouts replaces the snapshot's Rollouts by what the API server holds now. It asks by name,
+// rereadRollouts reads the Rollouts that a snapshot or its Standby record names. It asks by name,
 // since a list for each write would make a fleet's cost grow with its square.
-func (c *Cluster) rereadRollouts(ctx context.Context, s core.Snapshot) (core.Snapshot, error) {
-	var current []pair.Rollout
+func (c *Cluster) rereadRollouts(ctx context.Context, s core.Snapshot) (surroundings, error) {
+	around, names := newSurroundings(), sets.New[string]()
+	around.unread = s.Unread
+	for _, a := range s.Autoscalers {
+		around.addAutoscaler(s.Deployment.Namespace, a)
+	}
 	for i := range s.Rollouts {
-		var r pair.Rollout
-		err := c.client.Get(ctx, client.ObjectKeyFromObject(&s.Rollouts[i]), &r)
-		if err != nil && !apierrors.IsNotFound(err) {
-			return s, fmt.Errorf("read Rollout %s: %w", s.Rollouts[i].Name, err)
-		}
-		if r.Deployment() == s.Deployment.Name {
-			current = append(current, r)
+		names.Insert(s.Rollouts[i].Name)
+	}
+	record, _ := core.StandbyOf(s.Deployment)
+	for _, served := range record.Rollouts {
+		names.Insert(served.Name)
+	}
+	for name := range names {
+		r := &pair.Rollout{}
+		switch err := c.client.Get(ctx, client.ObjectKey{Namespace: s.Deployment.Namespace, Name: name}, r); {
+		case err == nil:
+			around.addRollout(r)
+		case !apierrors.IsNotFound(err):
+			return around, fmt.Errorf("read Rollout %s: %w", name, err)
 		}
 	}
-	s.Rollouts = current
-	return s, nil
+	return around, nil
 }
 
-// reread replaces the snapshot's Deployment and Rollouts by what the API server holds now.
-func (c *Cluster) reread(ctx context.Context, s core.Snapshot) (core.Snapshot, error) {
-	var d *appsv1.Deployment
-	read := make(chan error)
-	go func() {
-		var err error
+// RereadRollouts replaces the snapshot's Rollouts by what the API server holds now.
+func (c *Cluster) RereadRollouts(ctx context.Context, s core.Snapshot) (core.Snapshot, error) {
+	around, err := c.rereadRollouts(ctx, s)
+	return around.snapshot(s.Deployment), err
+}
+
+// Reread replaces the snapshot's Deployment and Rollouts by what the API server holds now.
+func (c *Cluster) Reread(ctx context.Context, s core.Snapshot) (core.Snapshot, error) {
+	var (
+		d     *appsv1.Deployment
+		group errgroup.Group
+	)
+	group.Go(func() (err error) {
 		d, err = c.Deployment(ctx, client.ObjectKeyFromObject(s.Deployment))
-		read <- err
-	}()
+		return err
+	})
 	// Neither read needs to come first: a Rollout's status names the generation that it is about.
-	current, err := c.rereadRollouts(ctx, s)
-	if err := errors.Join(<-read, err); err != nil {
+	around, err := c.rereadRollouts(ctx, s)
+	if err := errors.Join(group.Wait(), err); err != nil {
 		return s, err
 	}
-	current.Deployment = d
-	return current, nil
+	return around.snapshot(d), nil
+}
+
+// NamespaceEnding reports whether a namespace is being deleted.
+func (c *Cluster) NamespaceEnding(ctx context.Context, name string) (bool, error) {
+	var namespace corev1.Namespace
+	if err := c.client.Get(ctx, client.ObjectKey{Name: name}, &namespace); err != nil {
+		return false, fmt.Errorf("read namespace %s: %w", name, err)
+	}
+	return namespace.DeletionTimestamp != nil, nil
 }
 
 func eachPage[L any, P interface {

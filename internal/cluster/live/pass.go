@@ -1,35 +1,35 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	autoscalingapply "k8s.io/client-go/applyconfigurations/autoscaling/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
 
 	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/pair"
 )
 
 // RetryInterval is the time between tries of a refused write. It is fixed: with back-off, a surplus
 // would outlast the end of its block by minutes.
 const RetryInterval = 5 * time.Second
 
-// conflictTries bounds how often one call starts over. A Deployment's status changes with every
-// pod, so a few conflicts in a row are ordinary.
-const conflictTries = 10
+// onConflict bounds how often one call starts over. A Deployment's status changes with every pod, so
+// a few conflicts in a row are ordinary.
+var onConflict = wait.Backoff{Steps: 10, Duration: 5 * time.Millisecond, Jitter: 1}
 
 // Pass is one turn of observe, decide and apply.
 type Pass struct {
 	core.Policy
 	// DryRun stops after the decision.
 	DryRun bool
+	// ReleaseServices takes the pod hash out of the Services of Rollouts that are going.
+	ReleaseServices bool
 	// Memory, if set, learns of drains and tells which were undone.
 	Memory *core.Memory
 }
@@ -79,20 +79,24 @@ func (c *Cluster) Run(ctx context.Context, s core.Snapshot, p Pass) Outcome {
 	if p.DryRun {
 		return o
 	}
-	for try := 1; ; try++ {
-		// A cache may lag, and no drain may rest on that.
-		if o.Scale != nil || try > 1 {
-			current, err := c.reread(ctx, s)
+	// A cache may lag, and no write of the count may rest on that. Nor does it hold the pods' labels.
+	stale := o.Writes() || (p.ReleaseServices && len(o.Leaving) > 0)
+	// The last error is the outcome's.
+	_ = retry.RetryOnConflict(onConflict, func() error {
+		if stale {
+			current, err := c.Reread(ctx, s)
 			if err != nil {
-				return Outcome{Snapshot: s, Err: err}
+				o = Outcome{Snapshot: s, Err: err}
+				return nil
 			}
 			o = p.decide(current)
 		}
-		o = c.apply(ctx, o, p.Memory)
-		if o.Scaled || !apierrors.IsConflict(o.Err) || try == conflictTries {
-			return o
+		if o, stale = c.apply(ctx, o, p), true; o.Scaled {
+			return nil
 		}
-	}
+		return o.Err
+	})
+	return o
 }
 
 func (p Pass) decide(s core.Snapshot) Outcome {
@@ -103,41 +107,28 @@ func (p Pass) decide(s core.Snapshot) Outcome {
 	return Outcome{Snapshot: s, Decision: core.Decide(s, p.Policy, now)}
 }
 
-func (c *Cluster) apply(ctx context.Context, o Outcome, memory *core.Memory) Outcome {
+func (c *Cluster) apply(ctx context.Context, o Outcome, p Pass) Outcome {
+	// Services come first, because load balancers inject readiness gates only when a pod is created.
+	if p.ReleaseServices && len(o.Leaving) > 0 {
+		c.releaseServices(ctx, o.Snapshot, o.Leaving)
+	}
 	written := *o.Deployment
-	if o.Scale != nil {
-		version, err := c.ScaleDeployment(ctx, o.Deployment, *o.Scale)
+	if o.Writes() {
+		to := *cmp.Or(o.Scale, o.Deployment.Spec.Replicas)
+		version, err := c.scale(ctx, o.Deployment, to, cmp.Or(o.Owner, pair.FieldManager))
 		switch {
 		case err == nil:
-			o.Scaled, written.ResourceVersion = true, version
-		case Refusal(err):
-			o.Decision = core.Refused(o.Snapshot, *o.Scale, errors.Unwrap(err))
+			o.Scaled, written.ResourceVersion = o.Scale != nil, version
+		case Refusal(err) && o.Scale != nil:
+			o.Decision = core.Refused(o.Snapshot, to, errors.Unwrap(err))
 		default:
 			o.Err = err
 			return o
 		}
 	}
-	if o.Scaled && o.Reason == core.Drained && memory != nil {
-		memory.Drained(o.Deployment)
+	if o.Scaled && (o.Reason == core.Drained || o.Reason == core.Stepping) && p.Memory != nil {
+		p.Memory.Drained(o.Deployment, *o.Scale)
 	}
 	o.Err = c.record(ctx, o, &written)
 	return o
-}
-
-// ScaleDeployment writes the count if the Deployment is still as seen, and returns its new resourceVersion.
-func (c *Cluster) ScaleDeployment(ctx context.Context, seen *appsv1.Deployment, replicas int32) (string, error) {
-	// An update to 0 leaves the field with no owner, and the API server then stops recording who
-	// scales it. An apply owns the 0, so whoever raises the count next can be named.
-	applied := autoscalingapply.Scale().WithNamespace(seen.Namespace).WithName(seen.Name).WithResourceVersion(seen.ResourceVersion).
-		WithSpec(autoscalingapply.ScaleSpec().WithReplicas(replicas))
-	scale := &autoscalingv1.Scale{}
-	if err := c.client.SubResource("scale").Patch(ctx, named(seen), jsonPatch{types.ApplyPatchType, applied}, client.WithSubResourceBody(scale), client.ForceOwnership); err != nil {
-		return "", fmt.Errorf("scale Deployment %s: %w", client.ObjectKeyFromObject(seen), err)
-	}
-	return scale.ResourceVersion, nil
-}
-
-// named returns an empty Deployment of the same name, for a client to decode its answer into.
-func named(d *appsv1.Deployment) *appsv1.Deployment {
-	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: d.Name}}
 }

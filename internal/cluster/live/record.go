@@ -13,6 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/standdown/standdown/internal/cluster/core"
@@ -27,23 +28,22 @@ func (c *Cluster) record(ctx context.Context, o Outcome, on *appsv1.Deployment) 
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
 	defer cancel()
 
-	var err error
-	for try := 1; ; try++ {
-		err = c.WriteConditions(ctx, on, core.Conditions(o.Snapshot, o.Decision, on, time.Now()))
-		if !apierrors.IsConflict(err) {
-			break
-		}
+	write := func() error {
+		return c.WriteConditions(ctx, on, core.Conditions(o.Snapshot, o.Decision, on, time.Now()))
+	}
+	err := write()
+	if apierrors.IsConflict(err) {
 		// With nothing done yet, the caller decides again. A count that was written stays true,
 		// and sets the Deployment controller racing for the status.
 		if !o.Scaled {
 			return err
 		}
-		if try == conflictTries {
-			break
-		}
-		if on, err = c.Deployment(ctx, client.ObjectKeyFromObject(on)); err != nil || on.UID != o.Deployment.UID {
-			break
-		}
+		err = retry.RetryOnConflict(onConflict, func() (err error) {
+			if on, err = c.Deployment(ctx, client.ObjectKeyFromObject(o.Deployment)); err != nil || on.UID != o.Deployment.UID {
+				return err
+			}
+			return write()
+		})
 	}
 	return errors.Join(err, c.announce(ctx, o))
 }
@@ -86,24 +86,32 @@ func (c *Cluster) announce(ctx context.Context, o Outcome) error {
 	switch {
 	case o.Scaled:
 		kind = corev1.EventTypeNormal
+	case o.Reason == core.RestoreTimedOut:
 	case o.Reason.Blocks() && isNew(pair.ConditionDrainBlocked):
 	case o.Reason == core.Orphaned && isNew(pair.ConditionDrained):
 	default:
 		return nil
 	}
-	d, now := o.Deployment, metav1.Now()
+	return c.Announce(ctx, o.Deployment, kind, o.Reason, o.Summary())
+}
+
+// Announce writes an event on a Deployment, even when the caller's time is up.
+func (c *Cluster) Announce(ctx context.Context, d *appsv1.Deployment, kind string, reason core.Reason, message string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
+	defer cancel()
+	now := metav1.Now()
 	// If conditions are refused too, every retry looks new. One name for them makes one event an hour.
-	id := sha256.Sum256(fmt.Append(nil, d.UID, d.Generation, o.Reason, now.Truncate(time.Hour).Unix()))
+	id := sha256.Sum256(fmt.Append(nil, d.UID, d.Generation, reason, now.Truncate(time.Hour).Unix()))
 	err := c.client.Create(ctx, &corev1.Event{
 		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: fmt.Sprintf("standdown.%x", id[:10])},
 		InvolvedObject: corev1.ObjectReference{
 			APIVersion: "apps/v1", Kind: "Deployment", Namespace: d.Namespace, Name: d.Name, UID: d.UID,
 		},
-		Type: kind, Reason: string(o.Reason), Message: o.Summary(),
+		Type: kind, Reason: string(reason), Message: message,
 		Source:         corev1.EventSource{Component: pair.FieldManager},
 		FirstTimestamp: now, LastTimestamp: now, Count: 1,
 	})
-	if client.IgnoreAlreadyExists(err) != nil {
+	if client.IgnoreAlreadyExists(err) != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
 		return fmt.Errorf("record an event on Deployment %s: %w", client.ObjectKeyFromObject(d), err)
 	}
 	return nil

@@ -28,7 +28,10 @@ var (
 )
 
 // All lists the metrics.
-var All = []Metric{surplusReplicas, surplusCPU, surplusMemory, state, oldestSurplus, oldestBlocked, drains, guardInForce}
+var All = []Metric{
+	surplusReplicas, surplusCPU, surplusMemory, state, oldestSurplus, oldestBlocked, drains,
+	failedPasses, restores, guardInForce, heldWrites, heldDeletions, guardErrors, guardDuration,
+}
 
 // Collector reports on the pairs as they are at each scrape, so a series goes when its pair does.
 type Collector struct {
