@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -13,15 +14,21 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// document is one document of a file. start and end are its marker lines, where it has them.
+// document is one document of a file, or one item of a List that is cut. start and end are its marker
+// lines, where it has them, or the white space around an item of JSON.
 type document struct {
 	file             *File
 	line             int
 	start, body, end []byte
 	edits            []edit
 	unreadable       error
+	// list is set if the document is a List that is cut, and parent on each of its items.
+	list   *list
+	parent *document
+	// tree is kept only where it is known to be needed again.
+	tree *yaml.Node
 
-	opensFile, hasContent, isJSON, removed bool
+	opensFile, hasContent, hasObject, isJSON, removed bool
 }
 
 // asYAML returns the text for a reader of YAML, which may refuse the tabs that JSON is indented with.
@@ -32,20 +39,35 @@ func (d *document) asYAML() []byte {
 	return d.body
 }
 
+// hasDash reports whether the text is that of an item with its dash, which makes it a sequence of one.
+func (d *document) hasDash() bool { return d.parent != nil && !d.isJSON }
+
+// holder returns the node of the document's tree whose only child is the document's value.
+func (d *document) holder(tree *yaml.Node) *yaml.Node {
+	if d.hasDash() {
+		return tree.Content[0]
+	}
+	return tree
+}
+
+// withLineFeeds ends each line with a line feed, the last one too, as Argo CD and kubectl do.
+func withLineFeeds(text []byte) []byte {
+	if bytes.Contains(text, []byte("\r\n")) {
+		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	}
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		text = append(slices.Clip(text), '\n')
+	}
+	return text
+}
+
 // parse returns the document node, or nil if there are only comments.
 func parse(text []byte) (*yaml.Node, error) {
 	if len(bytes.Trim(text, " \r\n")) == 0 {
 		return nil, nil
 	}
-	// Argo CD and kubectl read line by line and end each with a line feed, the last one too.
-	if bytes.Contains(text, []byte("\r\n")) {
-		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-	}
-	if text[len(text)-1] != '\n' {
-		text = append(slices.Clip(text), '\n')
-	}
 	var tree, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder := yaml.NewDecoder(bytes.NewReader(withLineFeeds(text)))
 	if err := decoder.Decode(&tree); errors.Is(err, io.EOF) {
 		return nil, nil
 	} else if err != nil {
@@ -59,56 +81,39 @@ func parse(text []byte) (*yaml.Node, error) {
 	return &tree, nil
 }
 
-// read parses the document and visits its objects.
-func (d *document) read(visit func(*Object, Node) error) error {
+// parseToRead returns the document's value, which is null if there are only comments.
+func (d *document) parseToRead() (*yaml.Node, error) {
+	tree := d.tree
+	if tree == nil {
+		text := d.asYAML()
+		if root := readPlain(string(withLineFeeds(text))); root != nil {
+			return root, nil
+		}
+		var err error
+		if tree, err = parse(text); err != nil {
+			return nil, d.syntaxError(err)
+		}
+	}
+	return cmp.Or(tree, emptyTree).Content[0], nil
+}
+
+var emptyTree = documentOf(&yaml.Node{Kind: yaml.ScalarNode, Tag: tagNull})
+
+// keepTree parses the document for good.
+func (d *document) keepTree() error {
 	tree, err := parse(d.asYAML())
 	if err != nil {
 		return d.syntaxError(err)
 	}
-	if tree == nil {
-		return nil
-	}
-	root := Node{value: tree.Content[0], line: tree.Content[0].Line}
-	if d.hasContent = root.Exists() || root.value.Value != ""; !root.Exists() {
-		return nil
-	}
-	if line, err := inspect(root.value, len(d.body)); err != nil {
+	d.tree = cmp.Or(tree, emptyTree)
+	if line, err := inspect(d.root().value, 1, len(d.body)); err != nil {
 		return d.errorAt(line, err)
-	}
-	return d.visitObjects(root, Object{document: d}, visit)
-}
-
-// visitObjects takes anything with a sequence of items for a List, as Argo CD does. o has the
-// place of n, and the type that it has unless it says otherwise.
-func (d *document) visitObjects(n Node, o Object, visit func(*Object, Node) error) error {
-	if !n.IsMapping() {
-		return d.errorAt(n.line, errors.New("not a Kubernetes object: expected a mapping with apiVersion and kind"))
-	}
-	if kind := n.Get("kind").Text(); kind != "" {
-		o.Kind, o.APIVersion = kind, n.Get("apiVersion").Text()
-	}
-	if o.Kind == "" {
-		return d.errorAt(n.line, errors.New("not a Kubernetes object: it has no kind"))
-	}
-	items := n.Get("items")
-	if !items.isSequence() {
-		o.Name, o.Namespace = n.Get("metadata", "name").Text(), n.Get("metadata", "namespace").Text()
-		return visit(&o, n)
-	}
-	for i, item := range items.Items() {
-		inner := Object{
-			APIVersion: o.APIVersion, Kind: strings.TrimSuffix(o.Kind, "List"),
-			document: d, indexes: append(slices.Clip(o.indexes), i),
-		}
-		if !item.Exists() {
-			continue
-		}
-		if err := d.visitObjects(item, inner, visit); err != nil {
-			return err
-		}
 	}
 	return nil
 }
+
+// root returns the value of a document whose tree is kept.
+func (d *document) root() Node { return Node{value: d.tree.Content[0], line: d.tree.Content[0].Line} }
 
 var (
 	syntaxErrorParts = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)

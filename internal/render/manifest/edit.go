@@ -15,6 +15,9 @@ const (
 	setField action = iota
 	deleteField
 	removeItem
+	// setValue and addItem put a node into the List of an Envelope.
+	setValue
+	addItem
 )
 
 type edit struct {
@@ -22,27 +25,35 @@ type edit struct {
 	action action
 	path   []string
 	value  string
+	node   *yaml.Node
 }
 
 // editor changes a tree by copying each node on the way to a change. Aliases go on pointing at the
 // originals, so an edit never spreads through one.
 type editor struct {
-	tree *yaml.Node
+	// holder has the value to edit as its only child.
+	holder *yaml.Node
 	// copies are the nodes that nothing else refers to.
 	copies map[*yaml.Node]bool
 	// removed has, for each sequence, the items that go once no index is needed any more.
 	removed map[*yaml.Node]map[*yaml.Node]bool
 }
 
-func (d *document) applyEdits() error {
+func (d *document) applyEdits() (err error) {
+	if d.list != nil {
+		d.body, err = d.list.text()
+		return err
+	}
 	if len(d.edits) == 0 || d.removed {
 		return nil
 	}
-	tree, err := parse(d.asYAML())
-	if err != nil {
-		return d.syntaxError(err)
+	tree := d.tree
+	if tree == nil {
+		if tree, err = parse(d.asYAML()); err != nil {
+			return d.syntaxError(err)
+		}
 	}
-	e := editor{tree: tree, copies: map[*yaml.Node]bool{}, removed: map[*yaml.Node]map[*yaml.Node]bool{}}
+	e := editor{holder: d.holder(tree), copies: map[*yaml.Node]bool{}, removed: map[*yaml.Node]map[*yaml.Node]bool{}}
 	for _, edit := range d.edits {
 		if err := e.apply(edit); err != nil {
 			return err
@@ -55,6 +66,11 @@ func (d *document) applyEdits() error {
 	for items, removed := range e.removed {
 		items.Content = slices.DeleteFunc(items.Content, func(item *yaml.Node) bool { return removed[item] })
 	}
+	return d.rewrite(tree)
+}
+
+// rewrite replaces the text with that of a tree, in the same format and with the same line ends.
+func (d *document) rewrite(tree *yaml.Node) (err error) {
 	var text []byte
 	if d.isJSON {
 		text, err = encodeJSON(tree.Content[0])
@@ -63,6 +79,9 @@ func (d *document) applyEdits() error {
 	}
 	if err != nil {
 		return d.errorAt(1, err)
+	}
+	if d.parent != nil {
+		text = d.parent.list.indent(text)
 	}
 	if !bytes.HasSuffix(d.body, []byte("\n")) && !bytes.HasSuffix(text, []byte("\n\n")) {
 		text = bytes.TrimSuffix(text, []byte("\n"))
@@ -81,14 +100,24 @@ func (e *editor) apply(edit edit) error {
 	if !e.changes(edit) {
 		return nil
 	}
-	e.tree.Content[0] = e.copyOf(e.tree.Content[0])
-	n, items := e.tree.Content[0], (*yaml.Node)(nil)
+	e.holder.Content[0] = e.copyOf(e.holder.Content[0])
+	n, items := e.holder.Content[0], (*yaml.Node)(nil)
 	for _, i := range edit.object.indexes {
 		items = e.child(n, "items")
 		items.Content[i] = e.copyOf(items.Content[i])
 		n = items.Content[i]
 	}
-	if edit.action == removeItem {
+	switch edit.action {
+	case setValue:
+		e.put(n, edit.path[0], edit.node)
+		return nil
+	case addItem:
+		if items = e.child(n, "items"); len(items.Content) == 0 {
+			items.Kind, items.Tag, items.Style = yaml.SequenceNode, "", 0
+		}
+		items.Content = append(items.Content, edit.node)
+		return nil
+	case removeItem:
 		if e.removed[items] == nil {
 			e.removed[items] = map[*yaml.Node]bool{}
 		}
@@ -112,15 +141,11 @@ func (e *editor) apply(edit edit) error {
 }
 
 func (e *editor) changes(edit edit) bool {
-	n := Node{value: e.tree.Content[0]}
-	for _, i := range edit.object.indexes {
-		n = Node{value: resolve(n.Get("items").value.Content[i])}
-	}
-	now := n.Get(edit.path...).value
+	now := edit.object.within(e.holder.Content[0]).Get(edit.path...).value
 	if edit.action == setField {
 		return now == nil || now.Tag != tagString || now.Value != edit.value
 	}
-	return now != nil
+	return now != nil || edit.action == setValue
 }
 
 func stringNode(value string) *yaml.Node {

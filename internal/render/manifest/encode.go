@@ -9,6 +9,8 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+var errCannotWrite = errors.New("the document cannot be written back with its meaning intact; simplify its YAML")
+
 // encodeYAML writes an edited tree. The library can put a comment where it breaks the text, so text
 // with comments or line breaks in values is read back, and the meaning is kept before the comments.
 func encodeYAML(tree *yaml.Node) ([]byte, error) {
@@ -31,7 +33,7 @@ func encodeYAML(tree *yaml.Node) ([]byte, error) {
 			return text.Bytes(), nil
 		}
 	}
-	return nil, errors.New("the document cannot be written back with its meaning intact; simplify its YAML")
+	return nil, errCannotWrite
 }
 
 // writer turns an edited tree into one that the library writes faithfully.

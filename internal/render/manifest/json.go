@@ -31,7 +31,7 @@ func splitJSON(d *document, yield func(*document) bool) bool {
 		if !yield(part) {
 			return false
 		}
-		at, line = end, line+bytes.Count(text, []byte("\n"))
+		at, line = end, line+countLines(text)
 	}
 	return true
 }
@@ -60,6 +60,11 @@ var notYAML = regexp.MustCompile(`\\[\\/]|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|[\x
 // respellForYAML returns JSON that means the same to a reader of YAML, which is what reads it once
 // it is one document of several.
 func respellForYAML(text []byte) []byte {
+	// The expression takes longer than parsing does, and seldom finds anything.
+	if !bytes.Contains(text, []byte(`\/`)) && !bytes.Contains(text, []byte(`\ud`)) && !bytes.Contains(text, []byte(`\uD`)) &&
+		!bytes.ContainsFunc(text, func(c rune) bool { return c >= 0x7f && c <= 0x9f || c == '\u2028' || c == '\u2029' }) {
+		return text
+	}
 	return notYAML.ReplaceAllFunc(text, func(match []byte) []byte {
 		var meaning string
 		if string(match) == `\\` || json.Unmarshal([]byte(`"`+string(match)+`"`), &meaning) != nil {

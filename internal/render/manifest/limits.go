@@ -58,9 +58,9 @@ type inspector struct {
 }
 
 // inspect refuses a tree that is past a limit, or that is YAML but has no meaning as JSON.
-func inspect(root *yaml.Node, size int) (line int, err error) {
+func inspect(root *yaml.Node, level, size int) (line int, err error) {
 	in := inspector{budget: size * maxExpansion}
-	_, err = in.measure(root, 1)
+	_, err = in.measure(root, level)
 	return in.line, err
 }
 
@@ -127,7 +127,7 @@ func WithinLimits(file File) error {
 		if !mayExceedLimits(d.body) {
 			continue
 		}
-		if err := d.read(func(*Object, Node) error { return nil }); IsLimit(err) {
+		if _, err := read(d, func(*Object, Node) (struct{}, error) { return struct{}{}, nil }); IsLimit(err) {
 			return err
 		}
 	}

@@ -48,7 +48,8 @@ func (n Node) IsMapping() bool { return n.value != nil && n.value.Kind == yaml.M
 // IsScalar reports whether the value is a string, number or boolean.
 func (n Node) IsScalar() bool { return n.Exists() && n.value.Kind == yaml.ScalarNode }
 
-func (n Node) isSequence() bool { return n.value != nil && n.value.Kind == yaml.SequenceNode }
+// IsSequence reports whether the value is a sequence.
+func (n Node) IsSequence() bool { return n.value != nil && n.value.Kind == yaml.SequenceNode }
 
 // Text returns a scalar as it is spelt.
 func (n Node) Text() string {
@@ -57,6 +58,9 @@ func (n Node) Text() string {
 	}
 	return n.value.Value
 }
+
+// YAML writes out a value of an Envelope's fields.
+func (n Node) YAML() ([]byte, error) { return encodeYAML(documentOf(n.value)) }
 
 // Bool returns a boolean, in any of the spellings of YAML 1.1.
 func (n Node) Bool() (value, ok bool) {
@@ -82,7 +86,7 @@ func (n Node) Count() (int, bool) {
 
 // Items returns the elements of a sequence.
 func (n Node) Items() []Node {
-	if !n.isSequence() {
+	if !n.IsSequence() {
 		return nil
 	}
 	items := make([]Node, len(n.value.Content))

@@ -1,6 +1,9 @@
 package manifest
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Object is a Kubernetes object of a stream. Its edits take effect in Stream.Bytes.
 type Object struct {
@@ -20,7 +23,7 @@ func (o *Object) String() string {
 }
 
 // Text returns the document that holds the object.
-func (o *Object) Text() []byte { return o.document.body }
+func (o *Object) Text() []byte { return cmp.Or(o.document.parent, o.document).body }
 
 // Field is where a value is in an object, or where it would be.
 type Field struct {

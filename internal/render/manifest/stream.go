@@ -1,16 +1,18 @@
 // Package manifest reads Kubernetes manifests as people save them, and writes them back with edits.
-// A document keeps its bytes unless an edit changes it. No syntax tree outlives the work on its
-// document, because a tree takes some thirty times the memory of its text.
+// A document, or an item of a List, keeps its bytes unless an edit changes it. No syntax tree outlives
+// the work on it, because a tree takes some thirty times the memory of its text.
 package manifest
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"fmt"
 	"runtime"
 	"slices"
-	"sync"
 	"sync/atomic"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -25,6 +27,8 @@ type File struct {
 	Optional bool
 	// Locate, for generated text, traces a field of an object back to the file that a person edits.
 	Locate func(o *Object, path []string) Position
+
+	envelope *Envelope
 }
 
 // Position is a line of a file, counted from 1.
@@ -38,6 +42,7 @@ func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) 
 // Stream is the documents of some files, in order.
 type Stream struct {
 	documents []*document
+	envelope  *Envelope
 }
 
 // Text returns a file's content as UTF-8 without a byte order mark.
@@ -51,19 +56,28 @@ func Text(data []byte) ([]byte, error) {
 }
 
 // Parse reads every document, and returns what view makes of each object, in order. The items of a
-// List count as objects. view runs concurrently; a Node that it keeps holds on to its whole tree.
+// List count as objects. view runs concurrently, and may see an object twice; a Node that it keeps holds
+// on to its whole tree.
 func Parse[T any](files []File, view func(*Object, Node) (T, error)) (*Stream, []T, error) {
+	if len(files) == 1 && files[0].envelope != nil {
+		e := files[0].envelope
+		return readAll(&Stream{documents: e.documents, envelope: e}, func(o *Object, n Node) (T, error) {
+			e.watch(o, n)
+			return view(o, n)
+		})
+	}
 	documents, err := splitAll(files)
 	if err != nil {
 		return nil, nil, err
 	}
-	views := make([][]T, len(documents))
-	err = forEach(documents, func(i int, d *document) error {
-		d.unreadable = d.read(func(o *Object, n Node) error {
-			v, err := view(o, n)
-			views[i] = append(views[i], v)
-			return err
-		})
+	return readAll(&Stream{documents: documents}, view)
+}
+
+func readAll[T any](s *Stream, view func(*Object, Node) (T, error)) (*Stream, []T, error) {
+	views := make([][]T, len(s.documents))
+	err := forEach(s.documents, func(i int, d *document) error {
+		views[i], d.unreadable = read(d, view)
+		d.hasObject = len(views[i]) > 0
 		if d.file.Optional && !IsLimit(d.unreadable) {
 			return nil
 		}
@@ -72,17 +86,18 @@ func Parse[T any](files []File, view func(*Object, Node) (T, error)) (*Stream, [
 	if err != nil {
 		return nil, nil, err
 	}
-	skipped, err := unrelatedFiles(documents)
+	skipped, err := unrelatedFiles(s.documents)
 	if err != nil {
 		return nil, nil, err
 	}
 	var all []T
-	for i, d := range documents {
+	for i, d := range s.documents {
 		if !skipped[d.file] {
 			all = append(all, views[i]...)
 		}
 	}
-	return &Stream{slices.DeleteFunc(documents, func(d *document) bool { return skipped[d.file] })}, all, nil
+	s.documents = slices.DeleteFunc(s.documents, func(d *document) bool { return skipped[d.file] })
+	return s, all, nil
 }
 
 func splitAll(files []File) ([]*document, error) {
@@ -108,27 +123,6 @@ func splitAll(files []File) ([]*document, error) {
 	return documents, nil
 }
 
-// unrelatedFiles tells the optional files that are no manifests from those that are broken, by Argo CD's rule.
-func unrelatedFiles(documents []*document) (map[*File]bool, error) {
-	unrelated, hasObjects := map[*File]bool{}, map[*File]bool{}
-	for _, d := range documents {
-		switch {
-		case unrelated[d.file]:
-		case d.unreadable == nil:
-			hasObjects[d.file] = hasObjects[d.file] || d.hasContent
-		case hasObjects[d.file] || looksLikeManifest(d.file.Data):
-			return nil, d.unreadable
-		default:
-			unrelated[d.file] = true
-		}
-	}
-	return unrelated, nil
-}
-
-func looksLikeManifest(text []byte) bool {
-	return bytes.Contains(text, []byte("apiVersion:")) && bytes.Contains(text, []byte("kind:")) && bytes.Contains(text, []byte("metadata:"))
-}
-
 // Append adds a YAML document to the end of the stream.
 func (s *Stream) Append(text []byte) {
 	s.documents = append(s.documents, &document{body: text, opensFile: true, hasContent: true})
@@ -136,6 +130,12 @@ func (s *Stream) Append(text []byte) {
 
 // Bytes applies the edits and returns the stream as one text.
 func (s *Stream) Bytes() ([]byte, error) {
+	if e := s.envelope; e != nil {
+		if err := e.absorb(s.documents); err != nil {
+			return nil, err
+		}
+		s.documents = []*document{e.list}
+	}
 	if err := forEach(s.documents, func(_ int, d *document) error { return d.applyEdits() }); err != nil {
 		return nil, err
 	}
@@ -166,30 +166,26 @@ func (s *Stream) Bytes() ([]byte, error) {
 
 // forEach works on the documents with every processor, and returns the error of the first that fails.
 func forEach(documents []*document, work func(int, *document) error) error {
-	var (
-		next    atomic.Int64
-		failed  atomic.Bool
-		workers sync.WaitGroup
-	)
+	var next atomic.Int64
 	errs := make([]error, len(documents))
+	workers, failed := errgroup.WithContext(context.Background())
 	for range min(runtime.GOMAXPROCS(0), len(documents)) {
-		workers.Go(func() {
-			for !failed.Load() {
+		workers.Go(func() error {
+			for failed.Err() == nil {
 				i := int(next.Add(1)) - 1
 				if i >= len(documents) {
-					return
+					break
 				}
 				if errs[i] = work(i, documents[i]); errs[i] != nil {
-					failed.Store(true)
+					return errs[i]
 				}
 			}
+			return nil
 		})
 	}
-	workers.Wait()
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
+	if workers.Wait() == nil {
+		return nil
 	}
-	return nil
+	// The group has the error that came first in time, which differs from run to run.
+	return cmp.Or(errs...)
 }

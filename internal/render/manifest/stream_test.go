@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -114,6 +115,8 @@ func TestOptionalFilesFollowArgoCDsRule(t *testing.T) {
 		"- a\n---\nkind: B\n":                    true,
 		"kind: B\n---\nreplicas: 3\n":            false,
 		"apiVersion: v1\nkind: B\nmetadata: {\n": false,
+		"{\"kind\": \"B\"}\n]\n":                 false,
+		"kind: B\r---\rkind: C\r":                false,
 	} {
 		found, out, err := kindsAndLines(File{Data: []byte("kind: A\n")}, File{Name: "x.yaml", Data: []byte(text), Optional: true})
 		if skipped && (err != nil || !slices.Equal(found, []string{"A@1"}) || string(out) != "kind: A\n") {
@@ -121,6 +124,16 @@ func TestOptionalFilesFollowArgoCDsRule(t *testing.T) {
 		}
 		if !skipped && (err == nil || !strings.HasPrefix(err.Error(), "x.yaml:")) {
 			t.Errorf("%q: got %v; want it refused", text, err)
+		}
+	}
+}
+
+func TestAnOptionalFileIsNotSkippedForWhatTheViewRefuses(t *testing.T) {
+	refusal := errors.New("refused")
+	for _, text := range []string{`{"kind": "A"}`, "kind: A\n", "%YAML 1.1\n---\nkind: A\n", "kind: List\nitems:\n- kind: A\n"} {
+		_, _, err := Parse([]File{{Data: []byte(text), Optional: true}}, func(*Object, Node) (bool, error) { return false, refusal })
+		if !errors.Is(err, refusal) {
+			t.Errorf("%q: got %v", text, err)
 		}
 	}
 }
