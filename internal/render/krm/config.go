@@ -5,8 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"sigs.k8s.io/kustomize/kyaml/yaml"
-
+	"github.com/standdown/standdown/internal/render/manifest"
 	"github.com/standdown/standdown/internal/render/option"
 )
 
@@ -17,16 +16,16 @@ const (
 )
 
 // readConfig takes the options from a Standdown's spec or a ConfigMap's data.
-func readConfig(field *yaml.MapNode) ([]option.Setting, error) {
-	if field.IsNilOrEmpty() {
+func readConfig(config manifest.Node) ([]option.Setting, error) {
+	if isEmpty(config) {
 		return nil, nil
 	}
-	config := field.Value
-	if config.YNode().Kind != yaml.MappingNode {
+	if !config.IsMapping() {
 		return nil, errors.New("it is not an object")
 	}
 	var holder string
-	switch version, kind := config.GetApiVersion(), config.GetKind(); {
+	version, kind := config.Get("apiVersion").Text(), config.Get("kind").Text()
+	switch {
 	case version == ConfigAPIVersion && kind == ConfigKind:
 		holder = "spec"
 	case version == "v1" && kind == "ConfigMap":
@@ -34,41 +33,48 @@ func readConfig(field *yaml.MapNode) ([]option.Setting, error) {
 	default:
 		return nil, fmt.Errorf("it is a %s %s; use a %s %s or a v1 ConfigMap", version, kind, ConfigAPIVersion, ConfigKind)
 	}
-	var settings []option.Setting
-	err := config.VisitFields(func(top *yaml.MapNode) error {
-		key := top.Key.YNode().Value
-		if slices.Contains([]string{"apiVersion", "kind", "metadata"}, key) {
-			return nil
-		}
-		if key != holder {
-			return fmt.Errorf("unknown field %s; options go under %s", key, holder)
-		}
-		return top.Value.VisitFields(func(entry *yaml.MapNode) error {
-			setting, err := readSetting(entry.Key.YNode().Value, entry.Value)
-			settings = append(settings, setting)
-			return err
-		})
-	})
+	settings, err := readSettings(config, holder)
 	if err != nil {
-		return nil, fmt.Errorf("%s %s: %w", config.GetKind(), config.GetName(), err)
+		return nil, fmt.Errorf("%s %s: %w", kind, config.Get("metadata", "name").Text(), err)
 	}
 	return settings, nil
 }
 
-func readSetting(name string, value *yaml.RNode) (option.Setting, error) {
+func isEmpty(n manifest.Node) bool { return !n.IsScalar() && len(n.Keys())+len(n.Items()) == 0 }
+
+func readSettings(config manifest.Node, holder string) ([]option.Setting, error) {
+	for _, key := range config.Keys() {
+		if !slices.Contains([]string{"apiVersion", "kind", "metadata", holder}, key) {
+			return nil, fmt.Errorf("unknown field %s; options go under %s", key, holder)
+		}
+	}
+	options := config.Get(holder)
+	if options.Exists() && !options.IsMapping() {
+		return nil, fmt.Errorf("%s is not a mapping of options", holder)
+	}
+	var settings []option.Setting
+	for _, name := range slices.Compact(slices.Sorted(slices.Values(options.Keys()))) {
+		setting, err := readSetting(name, options.Get(name))
+		if err != nil {
+			return nil, err
+		}
+		settings = append(settings, setting)
+	}
+	return settings, nil
+}
+
+func readSetting(name string, value manifest.Node) (option.Setting, error) {
 	o, err := option.Find(name)
 	switch {
 	case err != nil:
 		return option.Setting{}, err
 	case o.Scope != option.Everywhere:
 		return option.Setting{}, fmt.Errorf("option %s is for rendering %s, which a function does not do", name, o.Scope)
-	case value.IsTaggedNull():
-		return o.FromText(""), nil
-	case value.YNode().Kind == yaml.ScalarNode:
-		return o.FromText(value.YNode().Value), nil
+	case !value.Exists() || value.IsScalar():
+		return o.FromText(value.Text()), nil
 	case o.IsYAML:
-		text, err := value.String()
-		return o.FromText(text), err
+		text, err := value.YAML()
+		return o.FromText(string(text)), err
 	default:
 		return option.Setting{}, fmt.Errorf("option %s is a %s, and is given in another form", name, o.Type)
 	}

@@ -2,16 +2,12 @@
 package krm
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"io"
 
 	"sigs.k8s.io/kustomize/kyaml/kio"
-	"sigs.k8s.io/kustomize/kyaml/kio/kioutil"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/render/hookspec"
 	"github.com/standdown/standdown/internal/render/manifest"
 	"github.com/standdown/standdown/internal/render/option"
@@ -23,27 +19,28 @@ const HooksNotice = "the hooks name the Deployments as they are called now, and 
 
 // Function is one call of the function.
 type Function struct {
-	input transform.Input
-	list  *yaml.RNode
+	// kyaml's framework.Execute is not used for the envelope. It writes every item anew, which changes
+	// folded text and drops empty annotations, and it holds the trees of all items at once.
+	list *manifest.Envelope
 }
 
-// Recognise returns the call that the input is, if it is a ResourceList.
+// Recognise returns the call that the input is, if it is a ResourceList. What cannot be read is none,
+// and is refused with its line as any other stream is.
 func Recognise(input transform.Input) (*Function, bool) {
-	if !bytes.Contains(input.Data, []byte(kio.ResourceListKind)) || manifest.WithinLimits(input) != nil {
+	list, ok := manifest.OpenEnvelope(input, kio.ResourceListKind)
+	if !ok {
 		return nil, false
 	}
-	// What cannot be read is no ResourceList, and is refused with its line as any other stream is.
-	list, err := yaml.Parse(string(input.Data))
-	if err != nil || list.YNode().Kind != yaml.MappingNode || list.GetKind() != kio.ResourceListKind {
-		return nil, false
-	}
-	return &Function{input: input, list: list}, true
+	return &Function{list: list}, true
 }
 
-// Run transforms the items. The function's config overrides the settings, and they the environment.
+// Run transforms the items, once. The function's config overrides the settings, and they the environment.
 // The result's manifests are the ResourceList to answer with.
 func (f *Function) Run(getenv func(string) string, settings []option.Setting) (transform.Result, error) {
-	configured, err := readConfig(f.list.Field("functionConfig"))
+	if items := f.list.Fields.Get("items"); items.Exists() && !items.IsSequence() {
+		return transform.Result{}, errors.New("the ResourceList's items are not a list; start each with a dash")
+	}
+	configured, err := readConfig(f.list.Fields.Get("functionConfig"))
 	if err != nil {
 		return transform.Result{}, fmt.Errorf("functionConfig: %w", err)
 	}
@@ -51,82 +48,15 @@ func (f *Function) Run(getenv func(string) string, settings []option.Setting) (t
 	if err != nil {
 		return transform.Result{}, err
 	}
-	// To the transformer a ResourceList is a List like any other, after which it puts the hooks.
-	result, err := transform.Render(transform.Request{Inputs: []transform.Input{f.input}, Options: values.Transform, Function: true})
-	if err != nil {
+	files := origins{paths: map[yaml.ResourceIdentifier]string{}}
+	result, err := transform.Render(transform.Request{Inputs: []transform.Input{f.list.File(files.record)}, Options: values.Transform, Function: true})
+	results := files.results(result)
+	if err != nil || len(results) == 0 {
 		return result, err
 	}
-	result.Manifests, err = answer(result)
+	text, err := yaml.Marshal(results)
+	if err == nil {
+		result.Manifests, err = f.list.With("results", text)
+	}
 	return result, err
-}
-
-func answer(rendered transform.Result) ([]byte, error) {
-	decoder := yaml.NewDecoder(bytes.NewReader(rendered.Manifests))
-	var document yaml.Node
-	if err := decoder.Decode(&document); err != nil {
-		return nil, err
-	}
-	list := yaml.NewRNode(&document)
-	items, err := list.Pipe(yaml.LookupCreate(yaml.SequenceNode, "items"))
-	if err != nil {
-		return nil, err
-	}
-	for {
-		var hook yaml.Node
-		if err := decoder.Decode(&hook); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, err
-		}
-		if item := hook.Content[0]; item.Kind == yaml.MappingNode {
-			items.YNode().Content = append(items.YNode().Content, item)
-		}
-	}
-	if all := results(rendered, items); len(all) > 0 {
-		var node yaml.Node
-		if err := node.Encode(all); err != nil {
-			return nil, err
-		}
-		if err := list.PipeE(yaml.SetField("results", yaml.NewRNode(&node))); err != nil {
-			return nil, err
-		}
-	}
-	text, err := list.String()
-	return []byte(text), err
-}
-
-// result is an element of a ResourceList's results.
-type result struct {
-	Message     string                   `yaml:"message"`
-	Severity    string                   `yaml:"severity"`
-	ResourceRef *yaml.ResourceIdentifier `yaml:"resourceRef,omitempty"`
-	File        struct {
-		Path string `yaml:"path"`
-	} `yaml:"file,omitempty"`
-	Tags map[string]string `yaml:"tags,omitempty"`
-}
-
-var severities = map[finding.Severity]string{finding.Warning: "warning", finding.Note: "info"}
-
-func results(rendered transform.Result, items *yaml.RNode) []result {
-	paths := map[yaml.ResourceIdentifier]string{}
-	for _, item := range items.Content() {
-		if meta, err := yaml.NewRNode(item).GetMeta(); err == nil {
-			paths[meta.GetIdentifier()] = meta.Annotations[kioutil.PathAnnotation]
-		}
-	}
-	var all []result
-	for _, f := range rendered.Findings {
-		ref := yaml.ResourceIdentifier{
-			TypeMeta: yaml.TypeMeta{APIVersion: f.Object.APIVersion, Kind: f.Object.Kind},
-			NameMeta: yaml.NameMeta{Namespace: f.Object.Namespace, Name: f.Object.Name},
-		}
-		r := result{Message: f.Message + "; " + f.Remedy, Severity: severities[f.Severity], ResourceRef: &ref, Tags: map[string]string{"finding": f.Name}}
-		r.File.Path = paths[ref]
-		all = append(all, r)
-	}
-	if rendered.Hooks {
-		all = append(all, result{Message: HooksNotice, Severity: severities[finding.Note]})
-	}
-	return all
 }
