@@ -1,9 +1,11 @@
 package transform
 
 import (
-	"path"
 	"regexp"
 	"slices"
+	"strings"
+
+	"github.com/gobwas/glob"
 
 	"github.com/standdown/standdown/internal/pair"
 	"github.com/standdown/standdown/internal/render/manifest"
@@ -25,7 +27,8 @@ func readApplication(n manifest.Node, specPath ...string) *application {
 	spec := n.Get(specPath...)
 	var a *application
 	for _, rule := range spec.Get("ignoreDifferences").Items() {
-		kind, inApps := rule.Get("kind").Text(), matches(rule.Get("group").Text(), pair.GroupApps)
+		kind, group := rule.Get("kind").Text(), rule.Get("group").Text()
+		inApps := strings.Contains(group, "{{") || matches(group, pair.GroupApps)
 		meansDeployment := kind == "Deployment" || inApps && matches(kind, "Deployment")
 		if !meansDeployment || !ignoresReplicas(rule) {
 			continue
@@ -41,15 +44,40 @@ func readApplication(n manifest.Node, specPath ...string) *application {
 	return a
 }
 
+// readApplicationSet holds nothing against the template that its patch or its parameters may supply.
+func readApplicationSet(n manifest.Node) *application {
+	a := readApplication(n, "spec", "template", "spec")
+	if a == nil {
+		return nil
+	}
+	patch := n.Get("spec", "templatePatch").Text()
+	syncOptions := n.Get("spec", "template", "spec", "syncPolicy", "syncOptions").Texts()
+	if strings.Contains(patch, "ignoreDifferences") {
+		// A patch replaces the whole list of rules.
+		return nil
+	}
+	if strings.Contains(patch, "RespectIgnoreDifferences") || slices.ContainsFunc(syncOptions, mayBecomeRespect) {
+		a.lacksRespect = false
+	}
+	return a
+}
+
+func mayBecomeRespect(syncOption string) bool {
+	fixed, _, isTemplate := strings.Cut(syncOption, "{{")
+	return isTemplate && strings.HasPrefix(respectIgnoreDifferences, fixed)
+}
+
 // matches treats a rule's group or kind as the glob that Argo CD takes it for.
 func matches(pattern, name string) bool {
-	matched, err := path.Match(pattern, name)
-	return err == nil && matched
+	// The library accepts some broken patterns, and then panics on them.
+	defer func() { _ = recover() }()
+	compiled, err := glob.Compile(pattern)
+	return err == nil && compiled.Match(name)
 }
 
 func ignoresReplicas(rule manifest.Node) bool {
 	drains := func(manager string) bool { return manager == pair.RolloutsFieldManager || manager == pair.FieldManager }
-	return slices.Contains(rule.Get("jsonPointers").Texts(), "/spec/replicas") ||
+	return slices.Contains(rule.Get("jsonPointers").Texts(), replicasPointer) ||
 		slices.ContainsFunc(rule.Get("jqPathExpressions").Texts(), jqReplicas.MatchString) ||
 		slices.ContainsFunc(rule.Get("managedFieldsManagers").Texts(), drains)
 }

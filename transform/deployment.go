@@ -2,7 +2,9 @@ package transform
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -10,6 +12,9 @@ import (
 	"github.com/standdown/standdown/internal/pair"
 	"github.com/standdown/standdown/internal/render/manifest"
 )
+
+// placeholder matches what a later step fills in: ${N}, $(N), $N, {{ n }}, #{N}, <path:…>, __N__, %N%, @N@ and POD_COUNT.
+var placeholder = regexp.MustCompile(`\$[{(A-Za-z_]|\{\{.+\}\}|#\{.+\}|^<.+>$|^(__|[%@]).+(__|[%@])$|^[A-Z]+(_[A-Z0-9]+)+$`)
 
 type deployment struct {
 	// declares is whether spec.replicas has a value, and valid whether that is a count.
@@ -26,12 +31,15 @@ type deployment struct {
 	// replacedBy is the sync option that makes Argo CD replace it, if it has one.
 	replacedBy    string
 	syncOptionsAt manifest.Field
+	// ignoreRule is its own annotation of that name for Argo CD.
+	ignoreRule string
 }
 
 func readDeployment(o *manifest.Object, n manifest.Node) (*deployment, error) {
 	replicas := n.Get("spec", "replicas")
 	d := &deployment{declares: replicas.Exists(), replicasText: replicas.Text(), replicasAt: n.Field("spec", "replicas")}
 	d.replicas, d.valid = replicas.Count()
+	d.ignoreRule = n.Get(annotation(annotationIgnoreDifferences)...).Text()
 
 	var firstErr error
 	read := func(path []string, wanted string, accepts func(manifest.Node) bool) manifest.Node {
@@ -73,4 +81,15 @@ func (d *deployment) size() int {
 	return d.recorded
 }
 
+// countText spells the declared count for a message.
+func (d *deployment) countText() string {
+	if d.valid {
+		return strconv.Itoa(d.replicas)
+	}
+	return strconv.Quote(d.replicasText)
+}
+
 func (d *deployment) declaresZero() bool { return d.valid && d.replicas == 0 }
+
+// declaresPods takes a placeholder for a count above 0.
+func (d *deployment) declaresPods() bool { return d.declares && !d.declaresZero() }

@@ -14,11 +14,14 @@ func (p *workloadPair) edit(takeOver, hooks bool) {
 		return
 	}
 	if p.managed {
+		keeps := p.runsOnDeployment()
 		for _, o := range p.copies {
-			o.Set("true", label(pair.LabelManaged)...)
-			if p.mode == pair.ModeMark {
-				o.Set(pair.ModeMark, label(pair.LabelMode)...)
-			} else {
+			switch {
+			case keeps:
+				keepCount(o)
+			case p.mode == pair.ModeMark:
+				mark(o)
+			default:
 				strip(o, hooks)
 			}
 		}
@@ -27,7 +30,11 @@ func (p *workloadPair) edit(takeOver, hooks bool) {
 		if p.managed {
 			r.Set("true", label(pair.LabelManaged)...)
 		}
-		r.Set(withPruneLast(r.rollout.syncOptions), annotation(annotationSyncOptions)...)
+		// A Service belongs to one Rollout at a time. After a rename the new one is invalid until the
+		// old one is gone, which PruneLast would put off until the new one is Healthy.
+		if !r.rollout.namesService {
+			r.Set(withPruneLast(r.rollout.syncOptions), annotation(annotationSyncOptions)...)
+		}
 		if takeOver && pair.Drains(r.rollout.scaleDown) {
 			p.Set(r.rollout.scaleDown, annotation(pair.AnnotationDrain)...)
 			r.Set(pair.Never, "spec", "workloadRef", "scaleDown")
@@ -35,11 +42,17 @@ func (p *workloadPair) edit(takeOver, hooks bool) {
 	}
 }
 
+// keepCount leaves the Deployment unlabelled, or the admission policy would hold it at 0. Its Rollouts
+// keep their label: that is how the way back looks, so nothing drains it before they are applied.
+func keepCount(o *object) {
+	o.Delete(label(pair.LabelManaged)...)
+	unmark(o)
+}
+
 func strip(o *object, hooks bool) {
 	d := o.deployment
-	if d.modeLabel == pair.ModeMark {
-		o.Delete(label(pair.LabelMode)...)
-	}
+	o.Set("true", label(pair.LabelManaged)...)
+	unmark(o)
 	switch {
 	case d.declaresZero():
 		o.Delete(annotation(pair.AnnotationDeclaredReplicas)...)

@@ -39,10 +39,17 @@ func (a *app) findings() []located {
 		for _, check := range pairChecks {
 			keep(check(p), p.ignored...)
 		}
+		// With take-over, no scaleDown reaches Argo Rollouts.
+		if !a.Options.TakeOver {
+			keep(rolloutAtZero(p), p.ignored...)
+		}
 	}
 	for _, r := range a.unpaired {
 		keep(scaleDownMisspelt(r.object))
 		keep(deploymentNotRendered(r))
+	}
+	for _, r := range a.refused {
+		keep(workloadRefInvalid(r))
 	}
 	for _, o := range a.objects {
 		keep(ignoreRuleIncomplete(o))
@@ -82,12 +89,12 @@ func (a *app) annotateWarnings(found []located) {
 
 func replicasDeclared(p *workloadPair) []located {
 	d := p.deployment
-	if !p.managed || d.replicas == 0 || d.marked {
+	if !p.changesCount() || !d.declaresPods() || d.marked {
 		return nil
 	}
 	return []located{{
 		finding.ReplicasDeclared, p.object, d.replicasAt,
-		fmt.Sprintf("every sync sets it back to %d beside its Rollout, which drains it only on revision 1", d.replicas),
+		fmt.Sprintf("every sync sets it back to %s beside its Rollout, which drains it only on revision 1", d.countText()),
 		"render this application through standdown; do not just delete spec.replicas, which drops a live Deployment to 1 pod",
 	}}
 }
@@ -132,10 +139,10 @@ func rolloutWithoutReplicas(p *workloadPair) []located {
 	var found []located
 	size := p.deployment.size()
 	for _, r := range p.rollouts {
-		if size > 1 && !r.rollout.hasReplicas && p.minimums[r] < size {
+		if size > 1 && !r.rollout.hasReplicas && p.scalingOf[r].minimum < size {
 			found = append(found, located{
 				finding.RolloutWithoutReplicas, r, r.rollout.replicasAt,
-				fmt.Sprintf("it has no count and does not inherit one, so it would take over from the %d pods of Deployment %s with %d", size, p.Name, max(1, p.minimums[r])),
+				fmt.Sprintf("it has no count and does not inherit one, so it would take over from the %d pods of Deployment %s with %d", size, p.Name, max(1, p.scalingOf[r].minimum)),
 				fmt.Sprintf("set spec.replicas to %d, or give the Rollout an autoscaler with that minimum", size),
 			})
 		}
@@ -161,7 +168,7 @@ func autoscalerOnDeployment(p *workloadPair) []located {
 
 func replacedOnSync(p *workloadPair) []located {
 	d := p.deployment
-	if !p.managed || d.replacedBy == "" {
+	if !p.changesCount() || d.replacedBy == "" {
 		return nil
 	}
 	return []located{{
@@ -169,6 +176,53 @@ func replacedOnSync(p *workloadPair) []located {
 		fmt.Sprintf("with %s a sync would reset a missing count to 1, so the count stays and each sync restores it", d.replacedBy),
 		fmt.Sprintf("remove %s from the annotation %s", d.replacedBy, annotationSyncOptions),
 	}}
+}
+
+func rolloutAtZero(p *workloadPair) []located {
+	if !p.runsOnDeployment() {
+		return nil
+	}
+	var found []located
+	for _, r := range p.rollouts {
+		if pair.Drains(r.rollout.scaleDown) {
+			found = append(found, located{
+				finding.RolloutAtZero, r, r.rollout.scaleDownAt,
+				fmt.Sprintf("it runs no pod, but if it is on revision 1 Argo Rollouts still scales Deployment %s to 0", p.Name),
+				"set spec.workloadRef.scaleDown to never while spec.replicas is 0",
+			})
+		}
+	}
+	return found
+}
+
+// strippedWithoutClaim is about what a render does, so a check of the same manifests does not report it.
+func (a *app) strippedWithoutClaim() []located {
+	if !a.Function && !a.PostRenderer || a.addsHooks() {
+		return nil
+	}
+	claimed := map[key]bool{}
+	for _, o := range a.where(isEarlierHook) {
+		for _, name := range o.earlierHook.deployments {
+			claimed[key{a.keyOf(o).namespace, name}] = true
+		}
+	}
+	var found []located
+	for _, p := range a.pairs {
+		strips := p.changesCount() && p.mode == pair.ModeStrip && p.deployment.declaresPods()
+		if strips && !claimed[a.keyOf(p.object)] && !slices.Contains(p.ignored, finding.StrippedWithoutClaim.Name) {
+			found = append(found, located{
+				finding.StrippedWithoutClaim, p.object, p.deployment.replicasAt,
+				"its count is removed and no hook claims it, so the first apply can drop a live Deployment to 1 pod",
+				"run `standdown preflight` before that apply and follow its advice, or set hook-image if Argo CD syncs the output",
+			})
+		}
+	}
+	return found
+}
+
+func workloadRefInvalid(o *object) []located {
+	r := o.rollout.refusal
+	return []located{{finding.WorkloadRefInvalid, o, r.at, "Argo Rollouts refuses it, because " + r.cause, r.remedy}}
 }
 
 func deploymentNotRendered(r unpairedRollout) []located {

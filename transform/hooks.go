@@ -18,6 +18,12 @@ type earlierHook struct {
 	rulesAt     manifest.Field
 }
 
+// wasAddedAsHook does not go by the label alone, which users put on objects of their own.
+func wasAddedAsHook(o *manifest.Object, n manifest.Node) bool {
+	return n.Get(label(pair.LabelHook)...).Text() == "true" && n.Get(annotation(hookspec.AnnotationHook)...).Exists() &&
+		hookspec.Includes(pair.Group(o.APIVersion), o.Kind, o.Name)
+}
+
 func readEarlierHook(n manifest.Node) *earlierHook {
 	hook := &earlierHook{rulesAt: n.Field("rules")}
 	if rules := n.Get("rules").Items(); len(rules) > 0 {
@@ -37,9 +43,13 @@ func isPostSyncHook(annotations manifest.Node) bool {
 	return slices.Contains(helm, "post-install") || slices.Contains(helm, "post-upgrade")
 }
 
+func (a *app) addsHooks() bool {
+	return a.Options.Hooks != option.HooksNever && a.Options.HookImage != ""
+}
+
 // addHooks replaces the hooks of any earlier render, and reports whether it added some.
 func (a *app) addHooks() (bool, error) {
-	if a.Options.Hooks == option.HooksNever || a.Options.HookImage == "" {
+	if !a.addsHooks() {
 		if err := a.verifyEarlierHooks(); err != nil {
 			return false, err
 		}
@@ -65,7 +75,7 @@ func (a *app) hookSets() map[string]*hookspec.Set {
 	sets := map[string]*hookspec.Set{}
 	postSync := a.wantsPostSync()
 	for _, p := range a.pairs {
-		if !p.managed {
+		if !p.changesCount() {
 			continue
 		}
 		namespace := a.keyOf(p.object).namespace
@@ -96,7 +106,14 @@ func (a *app) wantsPostSync() bool {
 		return a.Options.Hooks == option.HooksAlways
 	}
 	heldAnyway := slices.ContainsFunc(a.objects, func(o *object) bool { return o.isPostSync && !isEarlierHook(o) })
-	return heldAnyway || !slices.ContainsFunc(a.objects, func(o *object) bool { return isRollout(o) && o.rollout.slow })
+	slow := slices.ContainsFunc(a.objects, func(o *object) bool { return isRollout(o) && o.rollout.slow })
+	return heldAnyway || !slow && slices.ContainsFunc(a.pairs, a.needsPostSync)
+}
+
+// needsPostSync reports whether a sync leaves pods that nothing else would drain. A stripped count
+// is never raised, Argo Rollouts drains on revision 1, and take-over says that the controller runs.
+func (a *app) needsPostSync(p *workloadPair) bool {
+	return p.changesCount() && (p.mode == pair.ModeMark || p.drainer == pair.StanddownAlone && !a.Options.TakeOver)
 }
 
 func (a *app) verifyNoHooksNeeded() error {
@@ -105,7 +122,7 @@ func (a *app) verifyNoHooksNeeded() error {
 	}
 	for _, p := range a.pairs {
 		switch {
-		case !p.managed:
+		case !p.changesCount():
 		case a.Options.Hooks != option.HooksAuto:
 			return fmt.Errorf("option hooks is %s, but hook-image is not set; set it to standdown's image", a.Options.Hooks)
 		case a.Plugin && p.mode == pair.ModeStrip:

@@ -40,6 +40,51 @@ func TestOneSetOfHooksForEachNamespace(t *testing.T) {
 	}
 }
 
+func TestPostSyncIsAddedOnlyWhereNothingElseWouldDrain(t *testing.T) {
+	alone := sample.Deployment("web", annotated("standdown/drain: progressively"))
+	const smoke = "apiVersion: batch/v1\nkind: Job\nmetadata: {name: smoke, annotations: {argocd.argoproj.io/hook: PostSync}}\n"
+	for _, c := range []struct {
+		name    string
+		options transform.Options
+		in      []string
+		jobs    int
+	}{
+		{name: "strip", in: []string{web, webRollout}, jobs: 1},
+		{name: "always", options: transform.Options{Hooks: "always"}, in: []string{web, webRollout}, jobs: 2},
+		{name: "the app has one", in: []string{web, webRollout, smoke}, jobs: 2},
+		{name: "mark", options: transform.Options{Mode: "mark"}, in: []string{web, webRollout}, jobs: 2},
+		{name: "standdown alone", in: []string{alone, undrained}, jobs: 2},
+		{name: "standdown after Argo Rollouts", in: []string{alone, webRollout}, jobs: 1},
+		{name: "take-over", options: transform.Options{TakeOver: true}, in: []string{web, webRollout}, jobs: 1},
+		{name: "take-over of standdown alone", options: transform.Options{TakeOver: true}, in: []string{alone, undrained}, jobs: 1},
+		{name: "the Rollout at 0", options: transform.Options{Hooks: "always"}, in: []string{web, atZero}},
+		{name: "a marked pair whose Rollout is at 0", in: []string{sample.Deployment("web", annotated("standdown/mode: mark")), atZero, sample.Pair("api")}, jobs: 1},
+	} {
+		c.options.HookImage = sample.Image
+		if got := jobs(t, render(t, request(c.options, c.in...)).Manifests); len(got) != c.jobs {
+			t.Errorf("%s: got %v", c.name, got)
+		}
+	}
+}
+
+func TestAUsersObjectWithTheHooksLabelStays(t *testing.T) {
+	const asHook = ", annotations: {argocd.argoproj.io/hook: PreSync}"
+	for _, c := range []struct{ apiVersion, kind, name, more string }{
+		{"networking.k8s.io/v1", "NetworkPolicy", "standdown-0123456789", asHook},
+		{"example.com/v1", "Job", "standdown-0123456789", asHook},
+		{"batch/v1", "Job", "standdown-smoke", asHook},
+		{"v1", "ServiceAccount", "standdown-0123456789", ""},
+		{"rbac.authorization.k8s.io/v1", "Role", "reader", ""},
+	} {
+		own := fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s, %s%s}\nrules: [{resourceNames: [other]}]\n", c.apiVersion, c.kind, c.name, hookLabel, c.more)
+		for _, options := range []transform.Options{withHooks, {}} {
+			if out := render(t, request(options, web, webRollout, own)).Manifests; !strings.Contains(string(out), own) {
+				t.Errorf("%+v is not in:\n%s", c, out)
+			}
+		}
+	}
+}
+
 func TestPostSyncIsLeftOutWhereItWouldHoldTheSync(t *testing.T) {
 	hook := func(annotations string) string {
 		return "apiVersion: batch/v1\nkind: Job\nmetadata: {name: smoke, " + annotated(annotations) + "}\n"
@@ -68,7 +113,7 @@ func TestPostSyncIsLeftOutWhereItWouldHoldTheSync(t *testing.T) {
 		{strategy: "canary: {}", hooks: "presync", jobs: 1},
 		{strategy: "canary: {}", hooks: "never", jobs: 0},
 	} {
-		r := request(transform.Options{HookImage: sample.Image, Hooks: c.hooks}, web, sample.With(webRollout, "canary: {}", c.strategy), c.other)
+		r := request(transform.Options{HookImage: sample.Image, Hooks: c.hooks, Mode: "mark"}, web, sample.With(webRollout, "canary: {}", c.strategy), c.other)
 		if got := jobs(t, render(t, r).Manifests); len(got) != c.jobs {
 			t.Errorf("%+v: got %v", c, got)
 		}
@@ -106,7 +151,7 @@ func TestHooksOfARenamedDeploymentAreReplacedOrRefused(t *testing.T) {
 		items = append(items, string(item))
 	}
 	for _, in := range []string{renamed, `{"apiVersion": "v1", "kind": "List", "items": [` + strings.Join(items, ",") + "]}"} {
-		want := []string{"[hook presync -- eu-web]", "[hook postsync --timeout=2m0s -- eu-web]"}
+		want := []string{"[hook presync -- eu-web]"}
 		out := render(t, request(withHooks, in)).Manifests
 		if got := jobs(t, out); !slices.Equal(got, want) || len(sample.Read(t, out)) != len(items) {
 			t.Errorf("got %q among %v", got, sample.Read(t, out).Names())

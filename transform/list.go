@@ -30,10 +30,10 @@ func (a *app) listPairs() []Pair {
 			listed.Namespace = cmp.Or(listed.Namespace, r.Namespace)
 			listed.Rollouts = append(listed.Rollouts, r.Name)
 		}
-		if p.hasRolloutElsewhere() {
+		if p.rolloutElsewhere {
 			listed.Rollouts = append(listed.Rollouts, p.deployment.rolloutElsewhere)
 		}
-		if p.managed {
+		if p.changesCount() {
 			listed.Mode = p.mode
 		}
 		pairs = append(pairs, listed)

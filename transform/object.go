@@ -1,6 +1,7 @@
 package transform
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -39,7 +40,7 @@ func readObject(source *manifest.Object, n manifest.Node) (*object, error) {
 	}
 	var err error
 	switch group := pair.Group(o.APIVersion); {
-	case n.Get("metadata", "labels", pair.LabelHook).Text() == "true":
+	case wasAddedAsHook(source, n):
 		o.earlierHook = readEarlierHook(n)
 	case group == pair.GroupApps && o.Kind == "Deployment":
 		o.deployment, err = readDeployment(source, n)
@@ -47,12 +48,15 @@ func readObject(source *manifest.Object, n manifest.Node) (*object, error) {
 		o.rollout = readRollout(n)
 	case group == "autoscaling" && o.Kind == "HorizontalPodAutoscaler":
 		o.autoscaler = readAutoscaler(n, "minReplicas", 1)
+		// An HPA sleeps while its target is at 0, unless it may scale to 0 itself.
+		o.autoscaler.wakes = o.autoscaler.minimum == 0
 	case group == pair.GroupKEDA && o.Kind == "ScaledObject":
 		o.autoscaler = readAutoscaler(n, "minReplicaCount", 0)
+		o.autoscaler.wakes = true
 	case group == pair.GroupArgo && o.Kind == "Application":
 		o.application = readApplication(n, "spec")
 	case group == pair.GroupArgo && o.Kind == "ApplicationSet":
-		o.application = readApplication(n, "spec", "template", "spec")
+		o.application = readApplicationSet(n)
 	case !o.hasWarning && !o.isPostSync:
 		return nil, nil
 	}
@@ -109,11 +113,18 @@ type autoscaler struct {
 	target   pair.Reference
 	targetAt manifest.Field
 	minimum  int
+	// wakes is whether it raises a target that is at 0.
+	wakes bool
 }
 
 func readAutoscaler(n manifest.Node, minimumKey string, defaultMinimum int) *autoscaler {
 	minimum, ok := n.Get("spec", minimumKey).Count()
-	if !ok {
+	switch {
+	case ok:
+	case placeholder.MatchString(n.Get("spec", minimumKey).Text()):
+		// Nothing can be held against a minimum that is not known yet.
+		minimum = math.MaxInt32
+	default:
 		minimum = defaultMinimum
 	}
 	return &autoscaler{target: readReference(n.Get("spec", "scaleTargetRef")), targetAt: n.Field("spec", "scaleTargetRef"), minimum: minimum}

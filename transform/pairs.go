@@ -16,19 +16,31 @@ type workloadPair struct {
 	rollouts []*object
 	// autoscalers are those that target the Deployment.
 	autoscalers []*object
-	// minimums has the highest minimum among each Rollout's own autoscalers.
-	minimums map[*object]int
+	// scalingOf sums up each Rollout's own autoscalers.
+	scalingOf map[*object]scaling
+	// rolloutElsewhere is whether standdown/rollout names a Rollout that is not in this render.
+	rolloutElsewhere bool
 
 	drainer           pair.Drainer
 	optedOut, managed bool
 	mode              string
 }
 
-// hasRolloutElsewhere reports whether standdown/rollout names a Rollout that is not in this render.
-func (p *workloadPair) hasRolloutElsewhere() bool {
-	name := p.deployment.rolloutElsewhere
-	return name != "" && !slices.ContainsFunc(p.rollouts, func(r *object) bool { return r.Name == name || slices.Contains(r.previousNames, name) })
+// scaling is the highest minimum among some autoscalers, and whether one wakes its target from 0.
+type scaling struct {
+	minimum int
+	wakes   bool
 }
+
+// runsOnDeployment reports whether git gives the Deployment pods and the Rollouts none. Without its
+// count, such a Deployment would stay drained with nothing to serve in its place.
+func (p *workloadPair) runsOnDeployment() bool {
+	mayRun := func(r *object) bool { return !r.rollout.declaresZero || p.scalingOf[r].wakes }
+	return p.deployment.declaresPods() && !p.rolloutElsewhere && !slices.ContainsFunc(p.rollouts, mayRun)
+}
+
+// changesCount reports whether a render strips or marks the Deployment.
+func (p *workloadPair) changesCount() bool { return p.managed && !p.runsOnDeployment() }
 
 type unpairedRollout struct {
 	*object
@@ -39,28 +51,33 @@ type unpairedRollout struct {
 func (a *app) findPairs() error {
 	deployments := a.indexOf(isDeployment)
 	rolloutsOf := a.rolloutsByDeployment(deployments)
-	autoscalersOf, minimums := a.autoscalersByTarget(deployments)
+	autoscalersOf, scalingOf := a.autoscalersByTarget(deployments)
 	copiesOf := a.copiesOf(isDeployment)
+	refused := a.indexOf(func(o *object) bool { return isRollout(o) && o.rollout.refusal != nil })
 	for _, o := range a.where(isDeployment) {
 		k, d := a.keyOf(o), o.deployment
-		if !isLast(o, copiesOf[k]) || len(rolloutsOf[k]) == 0 && d.rolloutElsewhere == "" {
+		_, namesRefused, _ := refused.resolve(key{k.namespace, d.rolloutElsewhere})
+		elsewhere := d.rolloutElsewhere != "" && !namesRefused && !slices.ContainsFunc(rolloutsOf[k], func(r *object) bool {
+			return r.Name == d.rolloutElsewhere || slices.Contains(r.previousNames, d.rolloutElsewhere)
+		})
+		if !isLast(o, copiesOf[k]) || len(rolloutsOf[k]) == 0 && !elsewhere {
 			continue
 		}
-		p := &workloadPair{object: o, copies: copiesOf[k], rollouts: rolloutsOf[k], autoscalers: autoscalersOf[k], minimums: map[*object]int{}}
+		p := &workloadPair{object: o, copies: copiesOf[k], rollouts: rolloutsOf[k], autoscalers: autoscalersOf[k], scalingOf: map[*object]scaling{}, rolloutElsewhere: elsewhere}
 		var scaleDowns []string
 		for _, r := range p.rollouts {
 			scaleDowns = append(scaleDowns, r.rollout.scaleDown)
-			p.minimums[r] = minimums[a.keyOf(r)]
+			p.scalingOf[r] = scalingOf[a.keyOf(r)]
 		}
 		p.drainer = pair.DrainerOf(d.drain, scaleDowns)
 		p.optedOut = p.drainer == pair.OptedOut
-		p.managed = p.drainer.Managed() || p.hasRolloutElsewhere() && !p.optedOut
+		p.managed = p.drainer.Managed() || elsewhere && !p.optedOut
 		p.mode = cmp.Or(d.mode, a.Options.Mode)
 		if d.replacedBy != "" {
 			// Every replace resets a missing count to 1.
 			p.mode = pair.ModeMark
 		}
-		if p.managed && d.declares && !d.valid {
+		if p.managed && d.declares && !d.valid && !placeholder.MatchString(d.replicasText) {
 			return o.Errorf(d.replicasAt, "spec.replicas is %q; it must be a whole number from 0", d.replicasText)
 		}
 		a.pairs = append(a.pairs, p)
@@ -72,7 +89,14 @@ func (a *app) rolloutsByDeployment(deployments index) map[key][]*object {
 	copiesOf := a.copiesOf(isRollout)
 	byDeployment := map[key][]*object{}
 	for _, r := range a.where(isRollout) {
-		if !r.rollout.workload.IsWorkloadDeployment() || r.rollout.workload.Name == "" || !isLast(r, copiesOf[a.keyOf(r)]) {
+		if !isLast(r, copiesOf[a.keyOf(r)]) {
+			continue
+		}
+		if r.rollout.refusal != nil {
+			a.refused = append(a.refused, r)
+			continue
+		}
+		if !r.rollout.workload.IsWorkloadDeployment() {
 			continue
 		}
 		target, found, ambiguous := deployments.resolve(key{a.keyOf(r).namespace, r.rollout.workload.Name})
@@ -113,9 +137,9 @@ func (a *app) inOneNamespace(rollouts []*object) []*object {
 	return sure
 }
 
-func (a *app) autoscalersByTarget(deployments index) (onDeployment map[key][]*object, rolloutMinimums map[key]int) {
+func (a *app) autoscalersByTarget(deployments index) (onDeployment map[key][]*object, onRollout map[key]scaling) {
 	rollouts := a.indexOf(isRollout)
-	onDeployment, rolloutMinimums = map[key][]*object{}, map[key]int{}
+	onDeployment, onRollout = map[key][]*object{}, map[key]scaling{}
 	for _, o := range a.where(isAutoscaler) {
 		target := o.autoscaler.target
 		reference := key{a.keyOf(o).namespace, target.Name}
@@ -123,8 +147,8 @@ func (a *app) autoscalersByTarget(deployments index) (onDeployment map[key][]*ob
 			onDeployment[k] = append(onDeployment[k], o)
 		}
 		if k, found, _ := rollouts.resolve(reference); found && target.TargetsRollout() {
-			rolloutMinimums[k] = max(rolloutMinimums[k], o.autoscaler.minimum)
+			onRollout[k] = scaling{max(onRollout[k].minimum, o.autoscaler.minimum), onRollout[k].wakes || o.autoscaler.wakes}
 		}
 	}
-	return onDeployment, rolloutMinimums
+	return onDeployment, onRollout
 }

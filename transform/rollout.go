@@ -1,6 +1,9 @@
 package transform
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/standdown/standdown/internal/pair"
@@ -20,20 +23,76 @@ type rollout struct {
 	syncOptions string
 	// slow is whether a release can take long, or wait for a person.
 	slow bool
+	// declaresZero is whether spec.replicas is 0.
+	declaresZero bool
+	// namesService is whether the strategy has Argo Rollouts take a Service for itself.
+	namesService bool
+	// refusal is nil unless Argo Rollouts rejects the workloadRef.
+	refusal *refusal
+}
+
+// refusal is why Argo Rollouts calls a spec invalid.
+type refusal struct {
+	at            manifest.Field
+	cause, remedy string
 }
 
 func readRollout(n manifest.Node) *rollout {
 	spec := n.Get("spec")
+	replicas, isCount := spec.Get("replicas").Count()
 	return &rollout{
-		workload:    readReference(spec.Get("workloadRef")),
-		workloadAt:  n.Field("spec", "workloadRef"),
-		scaleDown:   spec.Get("workloadRef", "scaleDown").Text(),
-		scaleDownAt: n.Field("spec", "workloadRef", "scaleDown"),
-		hasReplicas: spec.Get("replicas").Exists(),
-		replicasAt:  n.Field("spec", "replicas"),
-		syncOptions: n.Get(annotation(annotationSyncOptions)...).Text(),
-		slow:        isSlow(spec),
+		workload:     readReference(spec.Get("workloadRef")),
+		workloadAt:   n.Field("spec", "workloadRef"),
+		scaleDown:    spec.Get("workloadRef", "scaleDown").Text(),
+		scaleDownAt:  n.Field("spec", "workloadRef", "scaleDown"),
+		hasReplicas:  spec.Get("replicas").Exists(),
+		replicasAt:   n.Field("spec", "replicas"),
+		syncOptions:  n.Get(annotation(annotationSyncOptions)...).Text(),
+		slow:         isSlow(spec),
+		declaresZero: isCount && replicas == 0,
+		namesService: namesService(spec.Get("strategy")),
+		refusal:      readRefusal(n),
 	}
+}
+
+func readRefusal(n manifest.Node) *refusal {
+	workloadRef := n.Get("spec", "workloadRef")
+	if !workloadRef.Exists() {
+		return nil
+	}
+	// Argo Rollouts takes a template for empty unless it has labels or annotations.
+	template := n.Get("spec", "template", "metadata")
+	if len(template.Get("labels").Keys())+len(template.Get("annotations").Keys()) > 0 {
+		return &refusal{n.Field("spec", "template"), "it has both spec.template and spec.workloadRef", "remove one of the two"}
+	}
+	ref, at := readReference(workloadRef), n.Field("spec", "workloadRef")
+	meant := pair.Reference{APIVersion: "apps/v1", Kind: "Deployment", Name: ref.Name}
+	switch {
+	case strings.EqualFold(ref.Kind, "ReplicaSet"):
+		meant.Kind = "ReplicaSet"
+	case strings.EqualFold(ref.Kind, "PodTemplate"):
+		meant.APIVersion, meant.Kind = "v1", "PodTemplate"
+	}
+	switch {
+	case ref != meant:
+		return &refusal{
+			at, fmt.Sprintf("spec.workloadRef has apiVersion %q and kind %q", ref.APIVersion, ref.Kind),
+			fmt.Sprintf("set spec.workloadRef to apiVersion: %s, kind: %s", meant.APIVersion, meant.Kind),
+		}
+	case ref.Name == "":
+		return &refusal{at, "spec.workloadRef has no name", "set spec.workloadRef.name to the name of the " + ref.Kind}
+	}
+	return nil
+}
+
+var serviceFields = [][]string{
+	{"blueGreen", "activeService"}, {"blueGreen", "previewService"},
+	{"canary", "stableService"}, {"canary", "canaryService"},
+	{"canary", "pingPong", "pingService"}, {"canary", "pingPong", "pongService"},
+}
+
+func namesService(strategy manifest.Node) bool {
+	return slices.ContainsFunc(serviceFields, func(path []string) bool { return strategy.Get(path...).Text() != "" })
 }
 
 func (r *rollout) isMisspelt() bool {

@@ -31,6 +31,9 @@ type Request struct {
 	// Function is set when the inputs are the items of a Kustomize build that is still going on.
 	// References may use former names, and a later layer may rename the hooks.
 	Function bool
+	// PostRenderer is set when the inputs come through a pipe from Helm or another renderer. As with
+	// Function, a count that is stripped with no hook to claim it gets a note.
+	PostRenderer bool
 }
 
 // Result is a finished render.
@@ -51,6 +54,7 @@ func Render(request Request) (Result, error) {
 		return Result{}, err
 	}
 	found := slices.DeleteFunc(a.findings(), func(f located) bool { return f.kind == finding.ReplicasDeclared })
+	found = append(found, a.strippedWithoutClaim()...)
 	result := Result{Findings: report(found), Pairs: a.listPairs()}
 	if n := finding.Warnings(result.Findings); a.Options.Strict && n > 0 {
 		return result, fmt.Errorf("strict is set and there are warnings (%d); follow their remedies, or silence one with the annotation standdown/ignore", n)
@@ -97,6 +101,8 @@ type app struct {
 	pairs   []*workloadPair
 	// unpaired are the Rollouts that name a Deployment which is not here.
 	unpaired []unpairedRollout
+	// refused are the Rollouts whose workloadRef Argo Rollouts does not accept.
+	refused []*object
 }
 
 func load(request Request) (*app, error) {

@@ -10,11 +10,27 @@ import (
 )
 
 var (
-	web        = sample.Deployment("web")
-	webRollout = sample.Rollout("web")
-	undrained  = sample.With(webRollout, "    scaleDown: progressively\n", "")
-	withHooks  = transform.Options{HookImage: sample.Image}
+	web          = sample.Deployment("web")
+	webRollout   = sample.Rollout("web")
+	undrained    = sample.With(webRollout, "    scaleDown: progressively\n", "")
+	withHooks    = transform.Options{HookImage: sample.Image}
+	atZero       = sample.With(webRollout, "replicas: 5", "replicas: 0")
+	withTemplate = webRollout + "  template: {metadata: {labels: {app: web}}}\n"
 )
+
+const (
+	toRollout    = "{apiVersion: argoproj.io/v1alpha1, kind: Rollout, name: web}"
+	toDeployment = "{apiVersion: apps/v1, kind: Deployment, name: web}"
+	hookLabel    = "labels: {standdown/hook: 'true'}"
+)
+
+func hpa(target, spec string) string {
+	return "apiVersion: autoscaling/v2\nkind: HorizontalPodAutoscaler\nmetadata: {name: web}\nspec:\n  scaleTargetRef: " + target + "\n  " + spec + "\n"
+}
+
+func keda(target, spec string) string {
+	return sample.With(hpa(target, spec), "autoscaling/v2", "keda.sh/v1alpha1", "HorizontalPodAutoscaler", "ScaledObject")
+}
 
 func annotated(annotations string) string { return "annotations: {" + annotations + "}" }
 
@@ -47,7 +63,7 @@ func summarise(t *testing.T, manifests []byte) string {
 			lines = append(lines, fmt.Sprint(o.GetKind()[:1], " ", sample.Field(o, "spec", "replicas"), " ", o.GetLabels(), " ", o.GetAnnotations()))
 		}
 	}
-	return strings.NewReplacer(" map[]", "", "map", "", "standdown/", "", "argocd.argoproj.io/", "").Replace(strings.Join(lines, "; "))
+	return strings.NewReplacer("argocd.argoproj.io/ignore-differences:jsonPointers: [/spec/replicas]", "ignored", " map[]", "", "map", "", "standdown/", "", "argocd.argoproj.io/", "").Replace(strings.Join(lines, "; "))
 }
 
 func TestPairsAndTheirEdits(t *testing.T) {
@@ -55,10 +71,12 @@ func TestPairsAndTheirEdits(t *testing.T) {
 		stripped = "D absent [managed:true] [declared-replicas:5]"
 		managed  = "R 5 [managed:true] [sync-options:PruneLast=true]"
 		paired   = "R 5 [sync-options:PruneLast=true]"
+		stopped  = "R 0 [managed:true] [sync-options:PruneLast=true]"
 	)
 	deployment := func(metadata string) string { return sample.Deployment("web", metadata) }
 	rollout := func(metadata string) string { return sample.Rollout("web", metadata) }
 	mark := transform.Options{Mode: "mark"}
+	marked := sample.Deployment("web", "labels: {standdown/managed: 'true', standdown/mode: mark}", annotated("argocd.argoproj.io/ignore-differences: 'jsonPointers: [/spec/replicas]'"))
 	for _, c := range []struct {
 		name    string
 		options transform.Options
@@ -67,22 +85,47 @@ func TestPairsAndTheirEdits(t *testing.T) {
 	}{
 		{name: "strip", in: []string{web, webRollout}, want: stripped + "; " + managed},
 		{name: "Rollout first", in: []string{webRollout, web}, want: managed + "; " + stripped},
-		{name: "mark", options: mark, in: []string{web, webRollout}, want: "D 5 [managed:true mode:mark]; " + managed},
+		{name: "mark", options: mark, in: []string{web, webRollout}, want: "D 5 [managed:true mode:mark] [ignored]; " + managed},
 		{
 			name: "the annotation overrides the option and an earlier label", options: mark,
 			in:   []string{sample.Deployment("web", annotated("standdown/mode: strip"), "labels: {standdown/mode: mark}"), webRollout},
 			want: "D absent [managed:true] [declared-replicas:5 mode:strip]; " + managed,
 		},
-		{name: "a marked Deployment stays marked", in: []string{deployment("labels: {standdown/mode: mark}"), webRollout}, want: "D 5 [managed:true mode:mark]; " + managed},
+		{name: "a marked Deployment stays marked", in: []string{deployment("labels: {standdown/mode: mark}"), webRollout}, want: "D 5 [managed:true mode:mark] [ignored]; " + managed},
 		{
 			name: "Force is marked", in: []string{deployment(annotated("argocd.argoproj.io/sync-options: 'Prune=false, Force=true'")), webRollout},
-			want: "D 5 [managed:true mode:mark] [sync-options:Prune=false, Force=true]; " + managed,
+			want: "D 5 [managed:true mode:mark] [ignored sync-options:Prune=false, Force=true]; " + managed,
 		},
 		{name: "quoted count", in: []string{declaring(`"5"`), webRollout}, want: stripped + "; " + managed},
 		{name: "null count", in: []string{declaring("~"), webRollout}, want: "D absent [managed:true]; " + managed},
 		{name: "0 stays without hooks", in: []string{declaring("0"), webRollout}, want: "D 0 [managed:true]; " + managed},
 		{name: "0 goes with hooks", options: withHooks, in: []string{declaring("0"), webRollout}, want: "D absent [managed:true]; " + managed},
 		{name: "a count replaces a record", in: []string{deployment(annotated(`standdown/declared-replicas: "9"`)), webRollout}, want: stripped + "; " + managed},
+		{name: "a placeholder is not recorded", in: []string{declaring("${PODS:=3}"), webRollout}, want: "D absent [managed:true]; " + managed},
+		{name: "a placeholder is marked", options: mark, in: []string{declaring("${PODS}"), webRollout}, want: "D ${PODS} [managed:true mode:mark] [ignored]; " + managed},
+		{name: "the Rollout at 0", options: withHooks, in: []string{web, atZero}, want: "D 5; " + stopped},
+		{name: "the Rollout at 0, marked", options: mark, in: []string{web, atZero}, want: "D 5; " + stopped},
+		{name: "the Rollout at 0 after an earlier mark", in: []string{marked, atZero}, want: "D 5; " + stopped},
+		{name: "the Rollout at 0, taken over", options: transform.Options{TakeOver: true}, in: []string{web, atZero}, want: "D 5 [drain:progressively]; " + stopped},
+		{name: "the Rollout at 0 behind a placeholder", in: []string{declaring("$PODS"), atZero}, want: "D $PODS; " + stopped},
+		{name: "both at 0", options: withHooks, in: []string{declaring("0"), atZero}, want: "D absent [managed:true]; " + stopped},
+		{name: "one Rollout of two at 0", in: []string{web, atZero, sample.With(webRollout, "name: web", "name: trial")}, want: stripped + "; " + stopped + "; " + managed},
+		{
+			name: "the Rollout at 0 and another elsewhere", in: []string{deployment(annotated("standdown/rollout: far")), atZero},
+			want: "D absent [managed:true] [declared-replicas:5 rollout:far]; " + stopped,
+		},
+		{name: "the Rollout at 0 with an HPA, which sleeps", in: []string{web, atZero, hpa(toRollout, "minReplicas: 2")}, want: "D 5; " + stopped},
+		{name: "the Rollout at 0 with an HPA that wakes it", in: []string{web, atZero, hpa(toRollout, "minReplicas: 0")}, want: stripped + "; " + stopped},
+		{name: "the Rollout at 0 with KEDA", in: []string{web, atZero, keda(toRollout, "")}, want: stripped + "; " + stopped},
+		{
+			name: "stripping undoes an earlier mark", in: []string{sample.With(marked, "annotations: {", "annotations: {standdown/mode: strip, "), webRollout},
+			want: "D absent [managed:true] [declared-replicas:5 mode:strip]; " + managed,
+		},
+		{name: "a template too", in: []string{web, withTemplate}, want: "D 5; R 5"},
+		{name: "a template too, and named by the Deployment", in: []string{deployment(annotated("standdown/rollout: web")), withTemplate}, want: "D 5 [rollout:web]; R 5"},
+		{name: "a template that counts as empty", in: []string{web, webRollout + "  template: {metadata: {labels: {}}, spec: {containers: []}}\n"}, want: stripped + "; " + managed},
+		{name: "a version that is not served", in: []string{web, sample.With(webRollout, "apps/v1", "apps/v1beta2")}, want: "D 5; R 5"},
+		{name: "the hooks' label on both", in: []string{deployment(hookLabel), rollout(hookLabel)}, want: "D absent [hook:true managed:true] [declared-replicas:5]; R 5 [hook:true managed:true] [sync-options:PruneLast=true]"},
 		{name: "unmanaged", in: []string{web, undrained}, want: "D 5; " + paired},
 		{name: "opted out", in: []string{deployment(annotated("standdown/drain: never")), webRollout}, want: "D 5 [drain:never]; R 5"},
 		{
@@ -120,6 +163,46 @@ func TestPairsAndTheirEdits(t *testing.T) {
 	}
 }
 
+func TestEveryFormOfPlaceholderIsStripped(t *testing.T) {
+	for _, count := range []string{"${N}", "$N", "$(N)", `"{{ .pods }}"`, `"#{Pods}"`, "<path:kv/web#pods>", "__PODS__", `"%PODS%"`, `"@pods@"`, "POD_COUNT"} {
+		if got := summarise(t, render(t, request(transform.Options{}, declaring(count), webRollout)).Manifests); !strings.HasPrefix(got, "D absent [managed:true];") {
+			t.Errorf("%s: got %s", count, got)
+		}
+	}
+}
+
+func TestARolloutThatNamesAServiceIsNotPrunedLast(t *testing.T) {
+	for strategy, want := range map[string]string{
+		"blueGreen: {activeService: web}":                       "absent",
+		"canary: {stableService: web}":                          "absent",
+		"canary: {canaryService: web}":                          "absent",
+		"canary: {pingPong: {pingService: a, pongService: b}}":  "absent",
+		"canary: {stableService: '', steps: [{setWeight: 20}]}": "PruneLast=true",
+	} {
+		out := render(t, request(transform.Options{}, web, sample.With(webRollout, "canary: {}", strategy))).Manifests
+		if got := sample.Field(sample.Read(t, out).Get(t, "Rollout", "web"), "metadata", "annotations", "argocd.argoproj.io/sync-options"); got != want {
+			t.Errorf("%s: got %s, want %s", strategy, got, want)
+		}
+	}
+}
+
+func TestMarkAddsTheCountToADeploymentsOwnIgnoreRule(t *testing.T) {
+	const name = "argocd.argoproj.io/ignore-differences"
+	for own, want := range map[string]string{
+		"":                                "jsonPointers: [/spec/replicas]",
+		"jsonPointers: [/spec/paused]":    "jsonPointers:\n- /spec/paused\n- /spec/replicas\n",
+		"later: [a]":                      "jsonPointers:\n- /spec/replicas\nlater:\n- a\n",
+		"jsonPointers:\n- /spec/replicas": "jsonPointers:\n- /spec/replicas",
+		"jsonPointers: /spec/paused":      "jsonPointers: /spec/paused",
+		"[broken":                         "[broken",
+	} {
+		out := render(t, request(transform.Options{Mode: "mark"}, sample.Deployment("web", annotated(fmt.Sprintf("%s: %q", name, own))), webRollout)).Manifests
+		if got := sample.Read(t, out).Get(t, "Deployment", "web").GetAnnotations()[name]; got != want {
+			t.Errorf("%q: got %q, want %q", own, got, want)
+		}
+	}
+}
+
 func TestTakeOverMovesScaleDownToTheDeployment(t *testing.T) {
 	alone := sample.Rollout("elsewhere")
 	objects := sample.Read(t, render(t, request(transform.Options{TakeOver: true}, web, webRollout, alone)).Manifests)
@@ -148,7 +231,10 @@ func TestBadInputNamesFileObjectAndCause(t *testing.T) {
 		{in: bad("labels: {standdown/managed: 'no'}"), want: `standdown/managed is "no"`},
 		{in: declaring("-1"), want: `app.yaml:6: Deployment web: spec.replicas is "-1"`},
 		{in: declaring("2.5"), want: "whole number"},
-		{in: declaring("${REPLICAS}"), want: "whole number"},
+		{in: declaring("five"), want: "whole number"},
+		{in: declaring("true"), want: "whole number"},
+		{in: declaring("50%"), want: "whole number"},
+		{in: declaring("[5]"), want: "whole number"},
 		{in: declaring("4294967297"), want: "whole number"},
 		{in: web, options: transform.Options{Mode: "delete"}, want: `option mode: "delete" is not one of strip, mark`},
 		{in: web, options: transform.Options{Hooks: "always"}, want: "hook-image is not set"},

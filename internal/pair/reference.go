@@ -26,19 +26,24 @@ func Group(apiVersion string) string {
 	return group
 }
 
-// IsWorkloadDeployment reports whether a workloadRef names a Deployment. Argo Rollouts looks the
-// kind up by its group, and calls a reference without one an invalid spec.
+// IsWorkloadDeployment reports whether a workloadRef names a Deployment. Argo Rollouts asks the API
+// server for exactly this version and kind, and calls any other spelling an invalid spec.
 func (r Reference) IsWorkloadDeployment() bool {
-	return r.Kind == "Deployment" && Group(r.APIVersion) == GroupApps
+	return r.Kind == "Deployment" && r.APIVersion == GroupApps+"/v1"
 }
 
 // TargetsDeployment reports whether a scaleTargetRef names a Deployment. KEDA takes a target with
 // no kind for one.
 func (r Reference) TargetsDeployment() bool {
-	return (r.Kind == "" || r.Kind == "Deployment") && (r.APIVersion == "" || Group(r.APIVersion) == GroupApps)
+	return (r.Kind == "" || r.scalesKind("Deployment")) && (r.APIVersion == "" || Group(r.APIVersion) == GroupApps)
 }
 
 // TargetsRollout reports whether a scaleTargetRef names an Argo Rollout.
 func (r Reference) TargetsRollout() bool {
-	return r.Kind == "Rollout" && Group(r.APIVersion) == GroupArgo
+	return r.scalesKind("Rollout") && Group(r.APIVersion) == GroupArgo
+}
+
+// scalesKind follows the REST mapper that autoscalers use, which also knows each kind in lower case.
+func (r Reference) scalesKind(kind string) bool {
+	return r.Kind == kind || r.Kind == strings.ToLower(kind)
 }

@@ -64,12 +64,28 @@ var (
 		"A `workloadRef` names a Deployment that is not in this render.",
 		"Annotate the Deployment `standdown/rollout: NAME` where it is rendered, or correct the reference.",
 	}
+	WorkloadRefInvalid = &Kind{
+		"workload-ref-invalid", Note,
+		"Argo Rollouts refuses the Rollout: its `workloadRef` is incomplete or misspelt, or it has a `template` too. It is not paired, so the Deployment keeps its count.",
+		"Write `apiVersion: apps/v1`, `kind: Deployment` and the name, and remove the Rollout's own `template`.",
+	}
+	RolloutAtZero = &Kind{
+		"rollout-at-zero", Note,
+		"Git gives the Deployment pods and its Rollouts none, but a Rollout has a `scaleDown`. On revision 1 Argo Rollouts then scales the Deployment to 0, and nothing serves.",
+		"Set `workloadRef.scaleDown` to `never` while the Rollout is at 0.",
+	}
+	StrippedWithoutClaim = &Kind{
+		"stripped-without-claim", Note,
+		"The post-renderer or KRM function removes a count and adds no hook, so the first apply can drop a live Deployment to 1 pod.",
+		"Run `standdown preflight` before that apply and follow its advice, or set `hook-image` if Argo CD syncs the output.",
+	}
 )
 
 // Table lists every kind.
 var Table = []*Kind{
 	ReplicasDeclared, NeverDrained, ScaleDownMisspelt, RolloutWithoutReplicas,
 	AutoscalerOnDeployment, ReplacedOnSync, IgnoreRuleIncomplete, DeploymentNotRendered,
+	WorkloadRefInvalid, RolloutAtZero, StrippedWithoutClaim,
 }
 
 // Finding is something doubtful in the manifests.

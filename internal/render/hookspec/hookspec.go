@@ -4,6 +4,7 @@ package hookspec
 import (
 	"crypto/sha256"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -84,6 +85,21 @@ func (s Set) name() string {
 	return fmt.Sprintf("standdown-%x", sum[:5])
 }
 
+func (s Set) jobName(phase string) string { return s.name() + "-" + strings.ToLower(phase) }
+
+// setName matches within a name, since Kustomize may have given it a prefix or a suffix.
+var setName = regexp.MustCompile(`standdown-[0-9a-f]{10}`)
+
+// Includes reports whether a set can have an object of this kind and name.
+func Includes(group, kind, name string) bool {
+	switch group + "/" + kind {
+	case "/" + rbacv1.ServiceAccountKind, rbacv1.GroupName + "/Role", rbacv1.GroupName + "/RoleBinding", batchv1.GroupName + "/Job":
+		return setName.MatchString(name)
+	default:
+		return false
+	}
+}
+
 func (s Set) metadata(name, phase, wave, deletePolicy string) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Name:      name,
@@ -117,6 +133,7 @@ func (s Set) rbac() []object {
 			rule("autoscaling", "horizontalpodautoscalers", nil, "list"),
 			rule(pair.GroupKEDA, "scaledobjects", nil, "list"),
 			rule("", "events", nil, "create"),
+			rule(batchv1.GroupName, "jobs", []string{s.jobName(PreSync)}, "get"),
 		}},
 		{
 			APIVersion: version, Kind: "RoleBinding", Metadata: metadata,

@@ -62,10 +62,15 @@ func TestArgoCDRunsRBACFirstAndDeletesItOnSuccess(t *testing.T) {
 }
 
 func TestRoleWritesOnlyEventsAndTheNamedDeployments(t *testing.T) {
+	presync := jobsOf(t, build(t, asItIs))[0]
+	if env := presync.Spec.Template.Spec.Containers[0].Env; len(env) != 1 || env[0].Name != EnvJob || env[0].Value != presync.Name {
+		t.Errorf("PreSync is not told which Job to read: %v", env)
+	}
 	got := sample.Field(build(t, asItIs).OfKind("Role")[0], "rules")
 	got = strings.NewReplacer("map", "", "apiGroups:", "", "resourceNames:", "", "resources:", "", "verbs:", "", "[", "", "]", "").Replace(got)
 	want := "apps api web deployments get patch apps api web deployments/scale patch apps api web deployments/status patch " +
-		"argoproj.io rollouts get list autoscaling horizontalpodautoscalers list keda.sh scaledobjects list  events create"
+		"argoproj.io rollouts get list autoscaling horizontalpodautoscalers list keda.sh scaledobjects list  events create " +
+		"batch " + presync.Name + " jobs get"
 	if got != want {
 		t.Errorf("got %s\nwant %s", got, want)
 	}
@@ -75,6 +80,15 @@ func TestJobsEndEvenIfTheirPodsCannotStart(t *testing.T) {
 	for i, job := range jobsOf(t, build(t, asItIs)) {
 		if got, want := *job.Spec.ActiveDeadlineSeconds, []int64{300, 900}[i]; got != want {
 			t.Errorf("%s has a deadline of %d s, not %d", job.Name, got, want)
+		}
+	}
+}
+
+func TestPodsLeaveTheUserToTheImageOrTheCluster(t *testing.T) {
+	for _, job := range jobsOf(t, build(t, asItIs)) {
+		pod := job.Spec.Template.Spec
+		if c := pod.SecurityContext; !*c.RunAsNonRoot || c.RunAsUser != nil || c.RunAsGroup != nil || c.FSGroup != nil || pod.Containers[0].SecurityContext.RunAsUser != nil {
+			t.Errorf("%s: %v", job.Name, &pod)
 		}
 	}
 }
@@ -89,11 +103,11 @@ func TestNamesDependOnlyOnTheSetOfDeployments(t *testing.T) {
 }
 
 func TestPodTemplateIsPatched(t *testing.T) {
-	const patch = "spec:\n  tolerations: [{operator: Exists}]\n  securityContext: {runAsUser: null}\n  containers:\n    - {name: standdown, resources: {limits: {memory: 1Gi}}}\n"
+	const patch = "spec:\n  tolerations: [{operator: Exists}]\n  securityContext: {seccompProfile: null}\n  containers:\n    - {name: standdown, resources: {limits: {memory: 1Gi}}}\n"
 	for _, job := range jobsOf(t, build(t, func(s *Set) { s.PodTemplate = patch })) {
 		pod := job.Spec.Template.Spec
 		limits := pod.Containers[0].Resources.Limits
-		if len(pod.Tolerations) != 1 || pod.SecurityContext.RunAsUser != nil || pod.Containers[0].Image != sample.Image || limits.Memory().String() != "1Gi" || limits.Cpu().IsZero() {
+		if len(pod.Tolerations) != 1 || pod.SecurityContext.SeccompProfile != nil || pod.Containers[0].Image != sample.Image || limits.Memory().String() != "1Gi" || limits.Cpu().IsZero() {
 			t.Errorf("got %v", &pod)
 		}
 	}

@@ -21,8 +21,11 @@ const (
 	allowance = 5 * time.Minute
 	// logsKept is how long a finished Job stays. Argo CD never prunes a hook.
 	logsKept = 24 * time.Hour
-	nonRoot  = 65532
 )
+
+// EnvJob tells PreSync the name of its own Job. It is no argument, because the image may be an
+// earlier release, which would refuse one that it does not know.
+const EnvJob = "STANDDOWN_HOOK_JOB"
 
 func (s Set) args(phase string) []string {
 	args := []string{"hook", strings.ToLower(phase)}
@@ -52,7 +55,7 @@ func (s Set) job(phase string) (object, error) {
 	return object{
 		APIVersion: batchv1.SchemeGroupVersion.String(),
 		Kind:       "Job",
-		Metadata:   s.metadata(s.name()+"-"+strings.ToLower(phase), phase, "0", "BeforeHookCreation"),
+		Metadata:   s.metadata(s.jobName(phase), phase, "0", "BeforeHookCreation"),
 		Spec: &batchv1.JobSpec{
 			ActiveDeadlineSeconds:   new(int64(deadline.Seconds())),
 			BackoffLimit:            &retries,
@@ -83,6 +86,9 @@ func (s Set) podTemplate(phase string) corev1.PodTemplateSpec {
 		},
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 	}
+	if phase == PreSync {
+		container.Env = []corev1.EnvVar{{Name: EnvJob, Value: s.jobName(phase)}}
+	}
 	return corev1.PodTemplateSpec{
 		// A mesh's sidecar would keep the pod running after the hook has ended.
 		ObjectMeta: metav1.ObjectMeta{
@@ -93,9 +99,9 @@ func (s Set) podTemplate(phase string) corev1.PodTemplateSpec {
 			ServiceAccountName: s.name(),
 			RestartPolicy:      corev1.RestartPolicyNever,
 			EnableServiceLinks: new(false),
+			// The image has a numeric user. OpenShift picks another, and refuses a pod that names one.
 			SecurityContext: &corev1.PodSecurityContext{
 				RunAsNonRoot:   new(true),
-				RunAsUser:      new(int64(nonRoot)),
 				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 			},
 			Containers: []corev1.Container{container},
