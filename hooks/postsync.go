@@ -14,14 +14,14 @@ import (
 // overtime is how long a request that is under way at the deadline may still take.
 const overtime = 10 * time.Second
 
-// PostSync runs the core until each pair has converged or its deadline has passed. It has no way to
+// PostSync makes passes until each pair has converged or its deadline has passed. It has no way to
 // fail, because nothing that it meets is a reason to fail a sync.
 func PostSync(ctx context.Context, config *rest.Config, o Options) []Result {
 	results := make([]Result, len(o.Deployments))
 	cluster, err := live.Connect(config)
 	if err != nil {
 		for i, name := range o.Deployments {
-			results[i] = Result{Deployment: name, Summary: "not checked: " + err.Error()}
+			results[i] = Result{Deployment: name, Reason: Failed, Summary: "not checked: " + err.Error()}
 		}
 		return results
 	}
@@ -33,16 +33,29 @@ func PostSync(ctx context.Context, config *rest.Config, o Options) []Result {
 		return converged(outcome) || !time.Now().Before(deadline(outcome, start, o.Timeout))
 	})
 	for i, outcome := range outcomes {
-		results[i] = Result{Deployment: o.Deployments[i], Summary: outcome.Summary()}
+		results[i] = Result{Deployment: o.Deployments[i], Reason: reasonOf(outcome), Summary: outcome.Summary()}
 		if !converged(outcome) {
-			results[i].Summary = "relaxed at the deadline so that the sync can end; " + outcome.Summary()
+			results[i].Summary = "stopped waiting at the deadline so that the sync can end; " + outcome.Summary()
 		}
 	}
 	return results
 }
 
 func converged(o live.Outcome) bool {
-	return o.Missing() || (o.Reason.Final() && (o.Scale == nil || o.Scaled))
+	if o.Scale != nil {
+		return o.Scaled && o.Reason.Final()
+	}
+	return o.Missing() || o.Reason.Final() || futile(o)
+}
+
+// futile reports whether only another commit can let the pair drain, which waiting would hold up.
+func futile(o live.Outcome) bool {
+	if o.Err != nil || len(o.Rollouts) == 0 {
+		return false
+	}
+	// An invalid spec freezes the status, so Degraded counts even if that is not up to date.
+	degraded := func(r *pair.Rollout) bool { return r.Status.Phase == "Degraded" }
+	return o.Desired() == 0 || o.FirstRollout(degraded) != nil
 }
 
 // deadline counts from "blocked since" if that is earlier than the hook's start, so that a standing

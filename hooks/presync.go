@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,12 +25,19 @@ const (
 )
 
 // PreSync claims each Deployment's count, so that the apply that follows cannot reset it, and then
-// makes one pass of the core. If any result is Unsafe, it scales nothing.
+// drains those that are ready for it. If any result is Unsafe, it scales nothing.
 func PreSync(ctx context.Context, config *rest.Config, o Options) ([]Result, error) {
 	cluster, err := live.Connect(config)
 	if err != nil {
 		return nil, err
 	}
+	argo, err := newArgoWrites(config, o.Namespace)
+	if err != nil {
+		return nil, err
+	}
+	// It is asked after a claim, by when the Role is in force.
+	method := sync.OnceValue(func() syncMethod { return argo.method(ctx, o.Job) })
+
 	results := make([]Result, len(o.Deployments))
 	var present []string
 	// One wait serves all: what refuses or ignores the first claim is likely to do so to the rest.
@@ -37,24 +45,29 @@ func PreSync(ctx context.Context, config *rest.Config, o Options) ([]Result, err
 	for i, name := range o.Deployments {
 		mark := slices.Contains(o.Marked, name)
 		claimed, err := claim(ctx, cluster, client.ObjectKey{Namespace: o.Namespace, Name: name}, mark, patient)
-		results[i] = judge(name, claimed, err, mark)
+		results[i] = judge(name, claimed, err, mark, method)
 		if apierrors.IsNotFound(err) {
 			continue
 		}
 		present = append(present, name)
 		patient = patient && err == nil
-		if results[i].Unsafe && !live.Refusal(err) && err != nil {
+		if results[i].Unsafe && results[i].Reason == Failed {
 			return results[:i+1], nil
+		}
+		if mark && err == nil {
+			if err := argo.giveMark(ctx, name); err != nil {
+				results[i].Summary += fmt.Sprintf("; its mark label may outlast its Rollout (%v)", err)
+			}
 		}
 	}
 	if slices.ContainsFunc(results, func(r Result) bool { return r.Unsafe }) {
 		return results, nil
 	}
 
-	ctx, cancel := context.WithTimeout(ctx, passWait)
-	defer cancel()
-	for i, outcome := range cluster.Once(ctx, o.Namespace, present, live.Pass{}) {
-		results[slices.Index(o.Deployments, present[i])].Summary += "; " + outcome.Summary()
+	for i, outcome := range pass(ctx, cluster, o.Namespace, present) {
+		r := &results[slices.Index(o.Deployments, present[i])]
+		r.Summary += "; " + outcome.Summary()
+		r.Reason = reasonOf(outcome)
 	}
 	return results, nil
 }
@@ -71,14 +84,28 @@ func claim(ctx context.Context, cluster *live.Cluster, key client.ObjectKey, mar
 	}
 }
 
+// pass waits a little for a fresh status, since the claim has just raised the Deployment's
+// generation. It does not keep the commit that mends a Rollout waiting for that Rollout.
+func pass(ctx context.Context, cluster *live.Cluster, namespace string, names []string) []live.Outcome {
+	ctx, cancel := context.WithTimeout(ctx, passWait)
+	defer cancel()
+	deadline := time.Now().Add(live.FreshStatusWait)
+	return cluster.Until(ctx, namespace, names, live.Pass{}, func(o live.Outcome) bool {
+		return o.Reason != core.StatusStale || futile(o) || time.Now().After(deadline)
+	})
+}
+
 // judge fails a sync only when its apply could shrink a serving Deployment.
-func judge(name string, claimed live.Claimed, err error, mark bool) Result {
+func judge(name string, claimed live.Claimed, err error, mark bool, method func() syncMethod) Result {
 	d := claimed.Deployment
 	atRisk := d == nil || core.CouldShrink(d, mark)
-	r := Result{Deployment: name}
+	r := Result{Deployment: name, Reason: Failed}
+	if live.Refusal(err) {
+		r.Reason = ClaimRefused
+	}
 	switch {
 	case apierrors.IsNotFound(err):
-		r.Summary = "does not exist yet, so there is nothing to claim"
+		r.Reason, r.Summary = Missing, "does not exist yet, so there is nothing to claim"
 	case err != nil && !atRisk:
 		r.Summary = fmt.Sprintf("not claimed, but this sync cannot shrink it (%v)", err)
 	case live.Refusal(err):
@@ -89,13 +116,13 @@ func judge(name string, claimed live.Claimed, err error, mark bool) Result {
 		r.Unsafe = true
 		r.Summary = fmt.Sprintf("the API server did not answer, so this sync could reset the count to 1: %v; "+
 			"check that the hook's pod can reach it, then sync again", err)
-	case atRisk && !mark && core.SyncsByReplace(d):
-		r.Unsafe = true
+	case atRisk && !mark && method().replaces(d):
+		r.Reason, r.Unsafe = SyncsByReplace, true
 		r.Summary = fmt.Sprintf("this app syncs by replace, which would reset the count from %d to 1 whoever owns it; "+
 			"take Replace=true off the Application and sync once with mode=mark (or `standdown/mode: mark`), which keeps the count, "+
 			"or keep Replace=true with mode=mark and hooks=never and run the controller", *d.Spec.Replicas)
 	default:
-		r.Summary = claimed.Summary()
+		r.Reason, r.Summary = Claimed, claimed.Summary()
 	}
 	return r
 }

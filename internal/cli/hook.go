@@ -33,9 +33,9 @@ func newPreSyncCommand() *cobra.Command {
 	var o hooks.Options
 	cmd := &cobra.Command{
 		Use:   "presync NAME...",
-		Short: "Claim each Deployment's count before an apply, then make one pass",
-		Long: `Claim each Deployment's count, so that an apply without spec.replicas does not reset it to 1,
-then make one pass of the core. Fails only if the apply could shrink a serving Deployment.`,
+		Short: "Claim each Deployment's count before an apply, and drain it if it is ready",
+		Long: `Claim each Deployment's count, so that an apply without spec.replicas does not reset it to 1.
+Then drain each one that is ready for it. It fails only if the apply could shrink a serving Deployment.`,
 		Example: "  standdown hook presync --mark=ledger -- basket ledger",
 		Args:    cobra.MinimumNArgs(1),
 	}
@@ -49,7 +49,7 @@ then make one pass of the core. Fails only if the apply could shrink a serving D
 		if err != nil {
 			return err
 		}
-		o.Namespace, o.Deployments = namespace, names
+		o.Namespace, o.Deployments, o.Job = namespace, names, os.Getenv(hookspec.EnvJob)
 		results, err := hooks.PreSync(cmd.Context(), config, o)
 		if err != nil {
 			return err
@@ -67,9 +67,10 @@ func newPostSyncCommand() *cobra.Command {
 	var o hooks.Options
 	cmd := &cobra.Command{
 		Use:   "postsync NAME...",
-		Short: "Run the core until each pair has converged, or relax at a deadline",
-		Long: `Run the core until each pair has converged. At the deadline, say why not and exit 0 all the same:
-the conditions and events stay as the signal, and the sync ends.`,
+		Short: "Drain each Deployment after a sync, waiting for it until a deadline",
+		Long: `Drain each Deployment as soon as its Rollouts are ready for that. At the deadline it says why a
+Deployment still runs, and exits with 0 all the same, so that the sync ends. The Deployment's
+conditions and events keep the reason.`,
 		Example: "  standdown hook postsync --timeout=2m -- basket ledger",
 		Args:    cobra.MinimumNArgs(1),
 	}
