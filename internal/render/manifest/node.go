@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -56,7 +57,8 @@ func (n Node) Text() string {
 	if !n.IsScalar() {
 		return ""
 	}
-	return n.value.Value
+	// The value may be part of a copy of its whole document, which the caller should not hold on to.
+	return strings.Clone(n.value.Value)
 }
 
 // YAML writes out a value of an Envelope's fields.
