@@ -10,7 +10,8 @@ import (
 
 // Parsing makes far more garbage than it keeps. At Go's own pace a small render would collect
 // dozens of times, and a large one would double its memory. So the heap may grow by a fixed
-// amount between collections, or by a share of what is live if that is more.
+// amount between collections, or by a share of what is live if that is more. No fixed GOGC does
+// both: at 100 a render takes a tenth more processor time, and at 200 a large one half as much memory again.
 const (
 	heapHeadroom   = 32 << 20
 	leastGCPercent = 80
