@@ -25,6 +25,8 @@ type runner struct {
 	args      []string
 	wall, cpu []time.Duration
 	peakBytes int64
+	// input is the file that is its stdin, if any.
+	input string
 	// output is a file, because Linux counts this process's memory towards a child's peak.
 	output string
 }
@@ -44,6 +46,14 @@ func (r *runner) run(b *testing.B) {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(b.Context(), r.args[0], r.args[1:]...)
 	cmd.Stdout, cmd.Stderr = output, &stderr
+	if r.input != "" {
+		input, err := os.Open(r.input)
+		if err != nil {
+			b.Fatal(err)
+		}
+		defer func() { _ = input.Close() }()
+		cmd.Stdin = input
+	}
 	start := time.Now()
 	if err := cmd.Run(); err != nil {
 		b.Fatalf("%v: %v\n%s", r.args, err, &stderr)

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/standdown/standdown/e2e/tools"
 	"github.com/standdown/standdown/internal/sample"
 )
@@ -71,53 +73,101 @@ func team(name string) []string {
 	return documents
 }
 
-func stream(b *testing.B, documents int) string {
+// format is a way to write documents into one file.
+type format struct {
+	head, between, tail string
+	write               func(document string) string
+}
+
+var (
+	asStream       = format{write: func(document string) string { return "---\n" + document }}
+	asList         = format{head: "apiVersion: v1\nkind: List\nitems:\n", write: sample.Item}
+	asResourceList = format{
+		head:  "apiVersion: config.kubernetes.io/v1\nkind: ResourceList\nitems:\n",
+		tail:  "functionConfig:\n  apiVersion: standdown/v1alpha1\n  kind: Standdown\n  spec:\n    hook-image: " + sample.Image + "\n",
+		write: sample.Item,
+	}
+	asJSONList = format{head: `{"apiVersion": "v1", "kind": "List", "items": [`, between: ",\n", tail: "]}\n", write: func(document string) string {
+		text, err := yaml.YAMLToJSON([]byte(document))
+		if err != nil {
+			panic(err)
+		}
+		return string(text)
+	}}
+)
+
+// generate writes the file as it goes, since this process's memory would count towards its children's.
+func generate(b *testing.B, f format, documents int) (path string, size int) {
 	b.Helper()
-	file, err := os.Create(filepath.Join(b.TempDir(), "stream.yaml"))
+	file, err := os.Create(filepath.Join(b.TempDir(), "input.yaml"))
 	if err != nil {
 		b.Fatal(err)
 	}
-	size := 0
-	for i := range documents / documentsInTeam {
-		n, err := file.WriteString("---\n" + sample.Join(team(fmt.Sprint("team", i))...))
+	write := func(text string) {
+		n, err := file.WriteString(text)
 		if size += n; err != nil {
 			b.Fatal(err)
 		}
 	}
+	before := f.head
+	for i := range documents / documentsInTeam {
+		for _, document := range team(fmt.Sprint("team", i)) {
+			write(before + f.write(document))
+			before = f.between
+		}
+	}
+	write(f.tail)
 	if err := file.Close(); err != nil {
 		b.Fatal(err)
 	}
-	b.Logf("%d documents, %.1f MB", documents, float64(size)/1e6)
-	return file.Name()
+	b.Logf("%d objects, %.1f MB", documents, float64(size)/1e6)
+	return file.Name(), size
+}
+
+// raceYq gives 10,000 objects to standdown and to yq on stdin, and also reports memory in sizes of the input.
+func raceYq(b *testing.B, f format, ours []string, yq ...string) {
+	b.Helper()
+	file, size := generate(b, f, 10_000)
+	first := command("standdown", append([]string{standdown(b)}, ours...)...)
+	second := command("yq", append([]string{program(b, tools.Yq)}, yq...)...)
+	first.input, second.input = file, file
+	race(b, first, second)
+	for _, r := range []*runner{first, second} {
+		b.ReportMetric(float64(r.peakBytes)/float64(size), r.name+"-sizes")
+	}
+	first.expectStripped(b, 400)
 }
 
 func BenchmarkStream(b *testing.B) {
-	file := stream(b, 10_000)
-	ours := command("standdown", standdown(b), "render", file)
-	race(b, ours, command("yq", program(b, tools.Yq), `del(select(.kind == "Deployment").spec.replicas)`, file))
-	ours.expectStripped(b, 400)
+	raceYq(b, asStream, []string{"render"}, `del(select(.kind == "Deployment").spec.replicas)`)
 }
 
 func BenchmarkTenTimesTheStream(b *testing.B) {
 	binary := standdown(b)
-	large := command("large", binary, "render", stream(b, 100_000))
-	race(b, large, command("small", binary, "render", stream(b, 10_000)))
+	largeFile, _ := generate(b, asStream, 100_000)
+	smallFile, _ := generate(b, asStream, 10_000)
+	large := command("large", binary, "render", largeFile)
+	race(b, large, command("small", binary, "render", smallFile))
 	large.expectStripped(b, 4000)
 }
 
-// One document cannot be parsed in parts, so this is the worst case for memory.
-func BenchmarkOneList(b *testing.B) {
-	list := "apiVersion: v1\nkind: List\nitems:\n"
-	for i := range 1000 / documentsInTeam {
-		for _, document := range team(fmt.Sprint("team", i)) {
-			list += sample.Item(document)
-		}
-	}
-	b.Logf("1000 items, %.2f MB", float64(len(list))/1e6)
-	file := filepath.Join(sample.Files{"list.yaml": list}.Write(b), "list.yaml")
-	ours := command("standdown", standdown(b), "render", file)
-	race(b, ours, command("yq", program(b, tools.Yq), `del(.items[] | select(.kind == "Deployment").spec.replicas)`, file))
-	ours.expectStripped(b, 40)
+const stripItems = `del(.items[] | select(.kind == "Deployment").spec.replicas)`
+
+func BenchmarkOneList(b *testing.B) { raceYq(b, asList, []string{"render"}, stripItems) }
+
+func BenchmarkOneListInJSON(b *testing.B) {
+	raceYq(b, asJSONList, []string{"render"}, "--input-format=json", "--output-format=json", stripItems)
+}
+
+// The function also adds hooks and results, which yq is spared.
+func BenchmarkResourceList(b *testing.B) { raceYq(b, asResourceList, nil, stripItems) }
+
+// A List with an alias of an anchor outside its item is parsed in one piece, which is the worst case for memory.
+func BenchmarkOneListWithAnAlias(b *testing.B) {
+	aliased := asList
+	aliased.head = "apiVersion: &version v1\nkind: List\nitems:\n"
+	aliased.tail = "- {apiVersion: *version, kind: Namespace, metadata: {name: shop}}\n"
+	raceYq(b, aliased, []string{"render"}, stripItems)
 }
 
 func BenchmarkKustomization(b *testing.B) {
