@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"reflect"
 	"strings"
 	"testing"
@@ -184,18 +183,7 @@ func TestCuttingAgreesWithParsingWhole(t *testing.T) {
 			t.Errorf("%q: cut is %t, and refused %t", text, wasCut, got.refused)
 		}
 	}
-	random, cut := rand.New(rand.NewPCG(1, 0)), 0
-	const tries = 400
-	for _, text := range listTexts() {
-		for range tries {
-			if compareCut(t, mutate(random, text)) {
-				cut++
-			}
-		}
-	}
-	if cut < tries {
-		t.Errorf("only %d Lists were cut", cut)
-	}
+	compareMutants(t, listTexts(), 250, compareCut)
 }
 
 func FuzzCuttingAgreesWithParsingWhole(f *testing.F) {

@@ -71,22 +71,29 @@ func mutate(random *rand.Rand, text string) string {
 	return text
 }
 
-func TestPlainReaderAgreesWithTheLibrary(t *testing.T) {
+// compareMutants makes sure that a fair share of them take the path under test, which compare reports.
+func compareMutants(t *testing.T, texts []string, tries int, compare func(*testing.T, string) bool) {
+	t.Helper()
 	random, taken := rand.New(rand.NewPCG(1, 0)), 0
-	const tries = 3000
-	for _, text := range plainTexts {
-		if !comparePlain(t, text) {
-			t.Errorf("left to the library:\n%s", text)
-		}
+	for _, text := range texts {
 		for range tries {
-			if comparePlain(t, mutate(random, text)) {
+			if compare(t, mutate(random, text)) {
 				taken++
 			}
 		}
 	}
 	if taken < tries {
-		t.Errorf("only %d texts were compared", taken)
+		t.Errorf("only %d texts took the path under test", taken)
 	}
+}
+
+func TestPlainReaderAgreesWithTheLibrary(t *testing.T) {
+	for _, text := range plainTexts {
+		if !comparePlain(t, text) {
+			t.Errorf("left to the library:\n%s", text)
+		}
+	}
+	compareMutants(t, plainTexts, 3000, comparePlain)
 }
 
 func FuzzPlainReaderAgreesWithTheLibrary(f *testing.F) {
