@@ -29,6 +29,7 @@ func makeFilter(root *cobra.Command) {
 		}
 		function, isFunction := krm.Recognise(request.Inputs[0])
 		if !isFunction {
+			request.PostRenderer = true
 			result, err := transform.Render(request)
 			return printResult(cmd, result, err)
 		}
