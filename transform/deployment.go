@@ -31,6 +31,8 @@ type deployment struct {
 	// replacedBy is the sync option that makes Argo CD replace it, if it has one.
 	replacedBy    string
 	syncOptionsAt manifest.Field
+	// recreated is whether its sync options have Force=true.
+	recreated bool
 	// ignoreRule is its own annotation of that name for Argo CD.
 	ignoreRule string
 }
@@ -68,6 +70,7 @@ func readDeployment(o *manifest.Object, n manifest.Node) (*deployment, error) {
 	for _, syncOption := range commaList(n.Get(annotation(annotationSyncOptions)...).Text()) {
 		if syncOption == "Replace=true" || syncOption == "Force=true" {
 			d.replacedBy, d.syncOptionsAt = syncOption, n.Field(annotation(annotationSyncOptions)...)
+			d.recreated = d.recreated || syncOption == "Force=true"
 		}
 	}
 	return d, firstErr
