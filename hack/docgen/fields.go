@@ -15,7 +15,7 @@ var reports = []struct {
 	command, root string
 	value         any
 }{
-	{"check", "findings", []finding.Finding{}},
+	{"check", "", finding.Report{}},
 	{"preflight", "deployments", []preflight.Prediction{}},
 	{"status", "", audit.Audit{}},
 }

@@ -3,14 +3,16 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/standdown/standdown/internal/render/finding"
-	"github.com/standdown/standdown/internal/render/option"
+	"github.com/standdown/standdown/internal/render/manifest"
+	"github.com/standdown/standdown/internal/render/repo"
 	"github.com/standdown/standdown/internal/render/source"
-	"github.com/standdown/standdown/transform"
 )
 
 // Exit codes of the commands that give a verdict.
@@ -24,34 +26,53 @@ func newCheckCommand() *cobra.Command {
 		Use:     "check [PATH|-]...",
 		GroupID: groupRender,
 		Short:   "Report what would keep a Deployment running beside its Rollout",
-		Long: `Render each path as Argo CD would, and report what would keep a Deployment running beside its
-Rollout. Each directory is an application of its own; files in one directory are read together.
-With no PATH it reads stdin if that is piped, and else the working directory.
+		Long: `Report what would keep a Deployment running beside its Rollout. It finds the Applications and
+ApplicationSets in each path, renders them as Argo CD would, and judges together what lands in one
+cluster and namespace. With no Application, it checks the charts and kustomizations that it finds.
+With no PATH it reads stdin if that is piped, and else the working directory. It only reads.
 
-It exits with 0 if there is no warning, 1 if there is one, and 2 if it could not run. It takes all of
-render's flags, though those that only shape the output change nothing here.
+It exits with 0 if there is no warning, 1 if there is one, and 2 if an application failed to render
+or no manifest was read. It ends with what was not covered, and why. It takes all of render's
+flags. Those for charts, kustomizations and directories apply to the paths that you name.
 
 The annotation standdown/ignore silences findings by name:
 ` + findingNames(),
-		Example: `  standdown check apps/*/
-  standdown check overlays/production -o sarif > standdown.sarif
+		Example: `  standdown check .
+  standdown check . --fetch --require-coverage -o sarif > standdown.sarif
+  standdown check apps/*/
   helm template shop ./chart | standdown check -o json`,
 	}
 	flags := addOptionFlags(cmd, everyOption)
 	format := addOneOf(cmd, "output", "o", "format", "text", "json", "sarif")
-	giveVerdict(cmd, func(args []string) (bool, error) {
-		values, err := flags.values()
-		if err != nil {
+	options := addRepositoryFlags(cmd)
+	cmd.Flags().BoolVar(&options.Guarded, "guarded", false, "the clusters have the guard: leave out the findings that it makes harmless")
+	requireCoverage := cmd.Flags().Bool("require-coverage", false, "exit with 2 if an application is not covered")
+	giveVerdict(cmd, func(args []string) (good bool, err error) {
+		if options.Values, err = flags.values(); err != nil {
 			return false, err
 		}
-		findings, err := checkPaths(cmd, pathsOrDefault(cmd, args), values)
-		if err != nil {
-			return false, err
+		report, err := check(cmd, pathsOrDefault(cmd, args), *options)
+		if err == nil {
+			err = printReport(cmd, report, format.value)
 		}
-		return finding.Warnings(findings) == 0, printFindings(cmd, findings, format.value)
+		if err == nil && (report.Count(finding.Failed) > 0 || *requireCoverage && report.Count(finding.Rendered) < len(report.Applications)) {
+			err = errReported
+		}
+		return finding.Warnings(report.Findings) == 0, err
 	})
 	return cmd
 }
+
+// addRepositoryFlags adds the flags that say how to find what an Application names.
+func addRepositoryFlags(cmd *cobra.Command) *repo.Options {
+	options := &repo.Options{}
+	cmd.Flags().BoolVar(&options.Fetch, "fetch", false, "use the network for remote charts, bases and repositories")
+	cmd.Flags().StringArrayVar(&options.RepoURLs, "repo-url", nil, "a repoURL that means this checkout, besides its git remotes; repeat the flag for several")
+	return options
+}
+
+// errReported is a failure that the command has already explained.
+var errReported = errors.New("already reported")
 
 // giveVerdict makes a command tell a bad verdict from a failure to reach one, bad usage included.
 func giveVerdict(cmd *cobra.Command, run func(args []string) (good bool, err error)) {
@@ -59,6 +80,8 @@ func giveVerdict(cmd *cobra.Command, run func(args []string) (good bool, err err
 	cmd.RunE = func(_ *cobra.Command, args []string) error {
 		good, err := run(args)
 		switch {
+		case errors.Is(err, errReported):
+			return exitError{code: exitCouldNotRun}
 		case err != nil:
 			return exitError{exitCouldNotRun, err}
 		case !good:
@@ -77,54 +100,51 @@ func findingNames() string {
 	return names.String()
 }
 
-// checkPaths goes on after a failure, so that one run names every application that cannot be rendered.
-func checkPaths(cmd *cobra.Command, paths []string, values option.Values) ([]finding.Finding, error) {
-	var findings []finding.Finding
-	var errs []error
-	for _, application := range source.Applications(paths) {
-		found, err := checkApplication(cmd, application, values)
-		findings, errs = append(findings, found...), append(errs, err)
+func check(cmd *cobra.Command, paths []string, options repo.Options) (finding.Report, error) {
+	paceCollector()
+	options.Stdin = func() (manifest.File, error) {
+		data, err := readStdin(cmd.Context(), cmd.InOrStdin())
+		return manifest.File{Name: repo.StdinName, Data: data}, err
 	}
-	return finding.Sorted(findings), errors.Join(errs...)
+	if file, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+		const eraseLine = "\r\x1b[K"
+		options.Progress = func(done, found int) { cmd.PrintErrf("%srendered %d of %d", eraseLine, done, found) }
+		defer cmd.PrintErr(eraseLine)
+	}
+	return repo.Check(cmd.Context(), paths, options)
 }
 
-func checkApplication(cmd *cobra.Command, paths []string, values option.Values) ([]finding.Finding, error) {
-	whole := transform.Request{Options: values.Transform}
-	for _, path := range paths {
-		request, err := loadRequest(cmd.Context(), cmd.InOrStdin(), path, values)
-		if err != nil {
-			return nil, err
-		}
-		whole.Inputs = append(whole.Inputs, request.Inputs...)
+// printReport keeps stderr empty for a program, unless something was not read.
+func printReport(cmd *cobra.Command, report finding.Report, format string) error {
+	if format == "text" || report.Count(finding.Rendered) < len(report.Applications) {
+		defer cmd.PrintErr(string(report.Coverage()))
 	}
-	if len(whole.Inputs) == 0 {
-		// A check that looked at nothing must not pass.
-		return nil, fmt.Errorf("%s has no manifests; name each application's directory, or set --directory-recurse", paths[0])
-	}
-	return transform.Check(whole)
-}
-
-func printFindings(cmd *cobra.Command, findings []finding.Finding, format string) error {
-	var report []byte
+	var out []byte
 	var err error
 	switch format {
 	case "json":
-		report, err = finding.JSON(findings)
+		out, err = report.JSON()
 	case "sarif":
-		for i := range findings {
-			if findings[i].File != stdinName {
-				findings[i].File = source.FromRepositoryRoot(findings[i].File)
-			}
+		for i, f := range report.Findings {
+			report.Findings[i].File = fromRepositoryRoot(f.File)
 		}
-		report, err = finding.SARIF(findings)
+		for i, a := range report.Applications {
+			report.Applications[i].File = fromRepositoryRoot(a.File)
+		}
+		out, err = report.SARIF()
 	default:
-		report = finding.Text(findings, wantsColour(cmd.OutOrStdout()))
-		warnings := finding.Warnings(findings)
-		defer cmd.PrintErrf("warnings: %d, notes: %d\n", warnings, len(findings)-warnings)
+		out = finding.Text(report.Findings, wantsColour(cmd.OutOrStdout()))
 	}
 	if err != nil {
 		return err
 	}
-	_, err = cmd.OutOrStdout().Write(report)
+	_, err = cmd.OutOrStdout().Write(out)
 	return err
+}
+
+func fromRepositoryRoot(file string) string {
+	if file == repo.StdinName {
+		return file
+	}
+	return source.FromRepositoryRoot(file)
 }

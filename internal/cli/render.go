@@ -13,7 +13,7 @@ import (
 )
 
 func addRenderCommands(root *cobra.Command) {
-	root.AddCommand(newRenderCommand(), newGenerateCommand(), newCheckCommand(), newPreflightCommand())
+	root.AddCommand(newRenderCommand(), newGenerateCommand(), newCheckCommand(), newAdoptCommand(), newPreflightCommand())
 	makeFilter(root)
 }
 

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"reflect"
 	"strings"
@@ -9,7 +8,6 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/sample"
 )
 
@@ -98,9 +96,6 @@ func TestAFailedRenderPrintsNothing(t *testing.T) {
 		{function("{apiVersion: standdown/v1alpha1, kind: Standdown, mode: mark}"), "", "options go under spec", 1},
 		{function("{apiVersion: standdown/v1alpha1, kind: Standdown, spec: {mode: [mark]}}"), "", "another form", 1},
 		{function("{apiVersion: v1, kind: Secret}"), "", "use a standdown/v1alpha1 Standdown", 1},
-		{"", "check warned . -o json", "zz.yaml", 2},
-		{"", "check .git", "has no manifests", 2},
-		{"", "check warned -o yaml", "text, json, sarif", 2},
 		{"", "preflight", "name one file", 2},
 	} {
 		if r := runPiped(t, c.stdin, strings.Fields(c.args)...); r.code != c.code || r.stdout != "" || !strings.Contains(r.stderr, c.want) {
@@ -131,67 +126,5 @@ func TestFunctionAnswersWithResults(t *testing.T) {
 		if r := runPiped(t, "kind: ResourceList\n"+items); r.code != 0 || !strings.HasPrefix(r.stdout, "kind: ResourceList") {
 			t.Errorf("with %q: %+v", items, r)
 		}
-	}
-}
-
-func TestCheckReportsEveryPathInEachFormat(t *testing.T) {
-	root := sample.Files{
-		"apps/base/kustomization.yaml": "resources: [pair.yaml]\n", "apps/base/pair.yaml": sample.Pair("web"),
-		"apps/eu/kustomization.yaml": "resources: [../base]\nnameSuffix: -eu\npatches: [{path: my patch.yaml}]\n",
-		"apps/eu/my patch.yaml":      "apiVersion: argoproj.io/v1alpha1\nkind: Rollout\nmetadata: {name: web}\nspec:\n  workloadRef:\n    name: web-eu\n    scaleDown: OnSuccess\n",
-		"apps/split/a.yaml":          sample.Deployment("api"), "apps/split/b.yaml": sample.Rollout("api"),
-	}.Write(t)
-	t.Chdir(root + "/apps")
-	paths := []string{"check", "eu", "base", "split/a.yaml", "split/b.yaml"}
-
-	text := runPiped(t, "", paths...)
-	want := "eu/my patch.yaml:7: warning: Rollout web-eu: Argo Rollouts does not know scaleDown \"OnSuccess\", and does nothing [scale-down-misspelt]\n" +
-		"  remedy: set spec.workloadRef.scaleDown to onsuccess\n"
-	if text.code != 1 || !strings.Contains(text.stdout, want) || text.stderr != "warnings: 3, notes: 0\n" {
-		t.Errorf("got %+v", text)
-	}
-
-	var report struct{ Findings []finding.Finding }
-	err := json.Unmarshal([]byte(runPiped(t, "", append(paths, "-o", "json")...).stdout), &report)
-	if got := string(finding.Text(report.Findings, false)); err != nil || got != text.stdout {
-		t.Errorf("the JSON says %s, %v", got, err)
-	}
-
-	var log struct {
-		Version string
-		Runs    []struct {
-			Tool struct {
-				Driver struct{ Rules []struct{ ID string } }
-			}
-			Results []struct {
-				RuleID, Level string
-				RuleIndex     int
-				Locations     []struct {
-					PhysicalLocation struct {
-						ArtifactLocation struct{ URI string }
-						Region           struct{ StartLine int }
-					}
-				}
-			}
-		}
-	}
-	if err := json.Unmarshal([]byte(runPiped(t, "", append(paths, "-o", "sarif")...).stdout), &log); err != nil || log.Version != "2.1.0" {
-		t.Fatal(log, err)
-	}
-	want = "[{replicas-declared warning 0 [{{{apps/base/pair.yaml} {6}}}]} {scale-down-misspelt warning 2 [{{{apps/eu/my%20patch.yaml} {7}}}]} " +
-		"{replicas-declared warning 0 [{{{apps/split/a.yaml} {6}}}]}]"
-	if got := fmt.Sprint(log.Runs[0].Results); got != want || log.Runs[0].Tool.Driver.Rules[2].ID != "scale-down-misspelt" {
-		t.Errorf("got %s\nwant %s", got, want)
-	}
-}
-
-func TestCheckPassesWithoutAWarning(t *testing.T) {
-	for format, want := range map[string]string{"json": `"findings": []`, "sarif": `"results": []`} {
-		if r := runPiped(t, sample.Service("web"), "check", "-o", format); r.code != 0 || !strings.Contains(r.stdout, want) {
-			t.Errorf("got %+v, want %s", r, want)
-		}
-	}
-	if r := runPiped(t, sample.Rollout("web"), "check"); r.code != 0 || !strings.HasPrefix(r.stdout, "stdin:7: note: ") {
-		t.Errorf("got %+v", r)
 	}
 }

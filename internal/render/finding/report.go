@@ -34,11 +34,9 @@ func printable(text string) string {
 	return text
 }
 
-// JSON returns the findings for a program.
-func JSON(findings []Finding) ([]byte, error) {
-	return indented(struct {
-		Findings []Finding `json:"findings"`
-	}{append([]Finding{}, findings...)})
+// JSON returns the report for a program. A list with nothing in it is empty, and never null.
+func (r Report) JSON() ([]byte, error) {
+	return indented(Report{append([]Finding{}, r.Findings...), append([]Application{}, r.Applications...), append([]Pair{}, r.Pairs...)})
 }
 
 func indented(report any) ([]byte, error) {

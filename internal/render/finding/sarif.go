@@ -21,7 +21,17 @@ type (
 				Rules []sarifRule `json:"rules"`
 			} `json:"driver"`
 		} `json:"tool"`
-		Results []sarifResult `json:"results"`
+		Invocations []sarifInvocation `json:"invocations"`
+		Results     []sarifResult     `json:"results"`
+	}
+	sarifInvocation struct {
+		ExecutionSuccessful bool                `json:"executionSuccessful"`
+		Notifications       []sarifNotification `json:"toolExecutionNotifications"`
+	}
+	sarifNotification struct {
+		Level     string          `json:"level"`
+		Message   sarifText       `json:"message"`
+		Locations []sarifLocation `json:"locations"`
 	}
 	sarifRule struct {
 		ID                   string    `json:"id"`
@@ -55,9 +65,9 @@ type (
 	}
 )
 
-// SARIF returns the findings for GitHub code scanning, which wants files named from the repository's root.
-func SARIF(findings []Finding) ([]byte, error) {
-	run := sarifRun{Results: []sarifResult{}}
+// SARIF returns the report for GitHub code scanning, which wants files named from the repository's root.
+func (r Report) SARIF() ([]byte, error) {
+	run := sarifRun{Invocations: []sarifInvocation{r.invocation()}, Results: []sarifResult{}}
 	run.Tool.Driver.Name = "standdown"
 	for _, kind := range Table {
 		rule := sarifRule{
@@ -69,19 +79,39 @@ func SARIF(findings []Finding) ([]byte, error) {
 		rule.DefaultConfiguration.Level = kind.Severity
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, rule)
 	}
-	for _, f := range findings {
-		var location sarifLocation
-		location.PhysicalLocation.ArtifactLocation.URI = fileURI(f.File)
-		location.PhysicalLocation.Region.StartLine = f.Line
+	for _, f := range r.Findings {
 		run.Results = append(run.Results, sarifResult{
 			RuleID:    f.Name,
 			RuleIndex: slices.IndexFunc(Table, func(kind *Kind) bool { return kind.Name == f.Name }),
 			Level:     f.Severity,
 			Message:   sarifText{Text: sarifEscaper.Replace(f.Object.String() + ": " + f.Message + ". Remedy: " + f.Remedy + ".")},
-			Locations: []sarifLocation{location},
+			Locations: locations(f.File, f.Line),
 		})
 	}
 	return indented(sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}})
+}
+
+// invocation has what was not read.
+func (r Report) invocation() sarifInvocation {
+	invocation := sarifInvocation{ExecutionSuccessful: r.Count(Failed) == 0, Notifications: []sarifNotification{}}
+	levels := map[Status]string{PartlyRendered: "warning", NotCovered: "warning", Failed: "error"}
+	for _, a := range r.Applications {
+		if a.Status != Rendered {
+			invocation.Notifications = append(invocation.Notifications, sarifNotification{
+				Level:     levels[a.Status],
+				Message:   sarifText{Text: sarifEscaper.Replace(string(a.Status) + ": " + a.String() + ": " + a.Reason)},
+				Locations: locations(a.File, a.Line),
+			})
+		}
+	}
+	return invocation
+}
+
+func locations(file string, line int) []sarifLocation {
+	var location sarifLocation
+	location.PhysicalLocation.ArtifactLocation.URI = fileURI(file)
+	location.PhysicalLocation.Region.StartLine = line
+	return []sarifLocation{location}
 }
 
 // sarifEscaper keeps brackets in a message from being read as a link.

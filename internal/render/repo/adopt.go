@@ -1,0 +1,294 @@
+package repo
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/standdown/standdown/internal/render/finding"
+	"github.com/standdown/standdown/internal/render/manifest"
+	"github.com/standdown/standdown/internal/render/repo/argo"
+	"github.com/standdown/standdown/transform"
+)
+
+// Adoption is a file rewritten for the plugin.
+type Adoption struct {
+	Text []byte
+	// Notes say what was proved, what was dropped, and what is left to do.
+	Notes []string
+}
+
+// CannotSwitch says why an application has to stay as it is.
+type CannotSwitch struct{ error }
+
+// Adopt rewrites the Applications and ApplicationSets in a file for the plugin, once it has rendered
+// both forms and found the same objects. It rewrites all of them or none, and writes nothing.
+func Adopt(ctx context.Context, file string, options Options) (Adoption, error) {
+	r := newRun(ctx, []string{file}, options)
+	r.adopting = true
+	defer r.removeFetched()
+	opened, err := os.Open(file)
+	if err != nil {
+		return Adoption{}, err
+	}
+	defer func() { _ = opened.Close() }()
+	rest, err := manifest.ReadAll(opened)
+	if err == nil {
+		rest, err = manifest.Text(rest)
+	}
+	if err != nil {
+		return Adoption{}, fmt.Errorf("%s: %w", file, err)
+	}
+	holder := r.pathUnit(r.checkoutAround(filepath.Dir(file)), file)
+	if err := holder.scan([]manifest.File{{Name: file, Data: rest}}); err != nil {
+		return Adoption{}, err
+	}
+	if len(holder.declared) == 0 {
+		return Adoption{}, fmt.Errorf("%s has no Application or ApplicationSet", file)
+	}
+	var result Adoption
+	for _, d := range holder.declared {
+		a := &adoption{run: r, holder: holder, declared: d}
+		text, err := a.rewritten()
+		if ctx.Err() != nil {
+			return Adoption{}, context.Cause(ctx)
+		}
+		before, after, found := bytes.Cut(rest, d.Text())
+		if err == nil && !found {
+			err = errors.New("it is JSON or an item of a List, which adopt does not edit")
+		}
+		if err != nil {
+			return Adoption{}, fmt.Errorf("%s: %s: %w", d.at, d.Object, err)
+		}
+		result.Text, rest = slices.Concat(result.Text, before, text), after
+		for _, note := range a.notes {
+			result.Notes = append(result.Notes, d.String()+": "+note)
+		}
+	}
+	result.Text = append(result.Text, rest...)
+	return result, nil
+}
+
+// adoption is the work on one Application or ApplicationSet.
+type adoption struct {
+	*run
+	holder   *unit
+	declared declared
+	notes    []string
+}
+
+func (a *adoption) notef(format string, args ...any) {
+	if note := fmt.Sprintf(format, args...); !slices.Contains(a.notes, note) {
+		a.notes = append(a.notes, note)
+	}
+}
+
+func (a *adoption) rewritten() ([]byte, error) {
+	native, err := a.applications(a.declared)
+	if err != nil {
+		return nil, err
+	}
+	var change argo.Change
+	if change.Sources, err = a.sourcesToSwitch(native); err != nil {
+		return nil, CannotSwitch{err}
+	}
+	if change.Drop, change.Add, err = a.needlessRules(native); err != nil {
+		return nil, err
+	}
+	if len(change.Sources)+len(change.Drop) == 0 {
+		a.notef("it uses the plugin already")
+		return a.declared.Text(), nil
+	}
+	// The plugin does not get argocd-cm's build options, so it is given the fewest that do.
+	var firstErr error
+	for _, change.BuildOptions = range []string{"", enableHelm, loadAnywhere, allBuildOptions} {
+		text, err := argo.Rewrite(a.declared.Text(), a.declared.Kind, change)
+		if err != nil {
+			return nil, err
+		}
+		if err = a.prove(native, text); err == nil {
+			return text, nil
+		} else if firstErr == nil {
+			firstErr = err
+		}
+	}
+	return nil, CannotSwitch{firstErr}
+}
+
+// applications renders all that an object stands for, whole or not at all.
+func (a *adoption) applications(d declared) ([]*unit, error) {
+	a.holder.declared = []declared{d}
+	units := []*unit{a.childrenOf(a.holder)[0].unit}
+	all := slices.Clone(units)
+	if a.readAll(units); d.Kind == argo.KindApplicationSet {
+		units = nil
+		for _, child := range a.childrenOf(all[0]) {
+			units = append(units, child.unit)
+		}
+		a.readAll(units)
+		all = append(all, units...)
+	}
+	for _, u := range all {
+		if u.isWhole() {
+			continue
+		}
+		err := errors.New(u.summary().Reason)
+		if u != all[0] {
+			err = fmt.Errorf("%s: %w", u.name, err)
+		}
+		if len(u.failures) == 0 {
+			err = CannotSwitch{fmt.Errorf("it cannot be rendered here, so the switch cannot be proved: %w", err)}
+		}
+		return nil, err
+	}
+	return units, nil
+}
+
+// renderedSources pairs each source that renders something with its index among all.
+func renderedSources(u *unit) (indexes []int) {
+	for i, s := range u.app.Spec.AllSources() {
+		if !s.OnlyLendsFiles() {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// sourcesToSwitch returns those that render a pair, or the only one. It leaves out what has switched.
+func (a *adoption) sourcesToSwitch(native []*unit) ([]int, error) {
+	var withPair, others []int
+	hasPair := false
+	for _, u := range native {
+		if err := obstacle(u); err != nil {
+			return nil, err
+		}
+		for n, i := range renderedSources(u) {
+			result, err := transform.Inspect(u.sources[n])
+			if err != nil {
+				return nil, err
+			}
+			managed := slices.ContainsFunc(result.Pairs, func(p transform.Pair) bool { return p.Mode != "" })
+			if j := slices.IndexFunc(result.Pairs, func(p transform.Pair) bool { return !p.DeploymentRendered }); j >= 0 && !managed && len(u.sources) == 1 {
+				return nil, fmt.Errorf("Deployment %s is rendered elsewhere, and the plugin has to run there", result.Pairs[j].Deployment) //nolint:staticcheck // A kind.
+			}
+			if hasPair = hasPair || managed; u.sources[n].Plugin {
+				continue
+			} else if managed {
+				withPair = append(withPair, i)
+			} else {
+				others = append(others, i)
+			}
+		}
+	}
+	if hasPair {
+		return slices.Compact(slices.Sorted(slices.Values(withPair))), nil
+	}
+	if others = slices.Compact(slices.Sorted(slices.Values(others))); len(others) > 1 {
+		return nil, errors.New("none of its sources renders a Deployment together with a Rollout that drains it, and the plugin sees one source at a time")
+	}
+	a.notef("it has no Deployment that a Rollout in the same source drains, so the plugin takes no count out yet")
+	return others, nil
+}
+
+// obstacle finds what no render shows.
+func obstacle(u *unit) error {
+	switch {
+	case u.app.Spec.HasSyncOption(argo.Replace):
+		return errors.New("it syncs with Replace=true, which would reset a missing count to 1")
+	case u.app.Metadata.Annotations["argocd-image-updater.argoproj.io/image-list"] != "":
+		return errors.New("it is managed by Image Updater, whose helm and kustomize settings Argo CD refuses beside a plugin")
+	default:
+		return nil
+	}
+}
+
+// prove shows that the plugin starts from the very objects that Argo CD renders now, and that it can
+// transform them. All that then differs is what it edits.
+func (a *adoption) prove(native []*unit, text []byte) error {
+	rewritten := &unit{}
+	if err := rewritten.scan([]manifest.File{{Name: a.declared.at.File, Data: text}}); err != nil {
+		return err
+	}
+	switched, err := a.applications(rewritten.declared[0])
+	if err != nil {
+		return fmt.Errorf("through the plugin: %w", err)
+	}
+	objects, pairs := 0, 0
+	for i, u := range switched {
+		if err := a.compare(native[i], u); err != nil {
+			return err
+		}
+		for _, request := range u.sources {
+			if !request.Plugin {
+				continue
+			}
+			// The sidecar knows the image.
+			request.Options.HookImage = "standdown"
+			result, err := transform.Render(request)
+			if err != nil {
+				return fmt.Errorf("through the plugin: %w", err)
+			}
+			for _, p := range result.Pairs {
+				if p.Mode != "" {
+					pairs++
+				}
+			}
+		}
+		objects += len(u.objects)
+	}
+	for _, f := range a.judge(switched).Findings {
+		if f.Name == finding.ReplicasDeclared.Name {
+			return fmt.Errorf("%s would keep its count; %s", f.Object, f.Remedy)
+		}
+		a.notef("%s:%d: %s: %s [%s]", f.File, f.Line, f.Object, f.Message, f.Name)
+	}
+	a.notef("both forms render the same objects but for standdown's edits (applications: %d, objects: %d, pairs: %d)", len(switched), objects, pairs)
+	return nil
+}
+
+// compare excuses an object that differs between two native renders too, such as one with a random password.
+func (a *adoption) compare(native, switched *unit) error {
+	differing := differences(native, switched)
+	if len(differing) == 0 {
+		return nil
+	}
+	again := a.applicationUnit(a.holder, native.app, native.at)
+	again.read()
+	unstable := differences(native, again)
+	for _, name := range differing {
+		if !slices.Contains(unstable, name) || len(native.objects) != len(switched.objects) {
+			return fmt.Errorf("through the plugin, %s of %s would differ", name, native.name)
+		}
+	}
+	a.notef("not compared, since every render gives another: %s", strings.Join(differing, ", "))
+	return nil
+}
+
+// differences names the objects that are not the same in both.
+func differences(a, b *unit) (names []string) {
+	contents := map[string]*[2]string{}
+	for side, u := range []*unit{a, b} {
+		for _, o := range u.objects {
+			if contents[o.String()] == nil {
+				contents[o.String()] = &[2]string{}
+			}
+			data, err := o.JSON()
+			if err != nil {
+				data = o.Text()
+			}
+			contents[o.String()][side] += string(data)
+		}
+	}
+	for name, both := range contents {
+		if both[0] != both[1] {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}

@@ -1,0 +1,179 @@
+package repo
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/standdown/standdown/internal/render/source"
+)
+
+// checkout is a repository on disk. git is asked only when an answer is needed, and only once.
+type checkout struct {
+	// root is absolute, and free of links.
+	root string
+	// remotes has the keys of the URLs that mean this repository.
+	remotes func() ([]string, error)
+	// ignored has the files and directories that git leaves out, by absolute path.
+	ignored          func() map[string]bool
+	revision, branch func() string
+	// files lists all that Argo CD would find in it.
+	files func() ([]string, error)
+}
+
+func newCheckout(ctx context.Context, root string, isGit bool, urls []string) *checkout {
+	ask := func(args ...string) (string, error) {
+		if !isGit {
+			return "", nil
+		}
+		return git(ctx, root, args...)
+	}
+	// A checkout with no commit has no revision, and that is no reason not to check it.
+	answer := func(args ...string) func() string {
+		return sync.OnceValue(func() string {
+			out, _ := ask(args...)
+			return strings.TrimSuffix(out, "\n")
+		})
+	}
+	c := &checkout{root: root, revision: answer("rev-parse", "--verify", "HEAD"), branch: answer("branch", "--show-current")}
+	c.remotes = sync.OnceValues(func() ([]string, error) {
+		keys := []string{urlKey(root)}
+		for _, given := range urls {
+			keys = append(keys, urlKey(given))
+		}
+		configuration, err := ask("config", "--local", "--includes", "--null", "--list")
+		for entry := range strings.SplitSeq(configuration, "\x00") {
+			if name, value, _ := strings.Cut(entry, "\n"); strings.HasPrefix(name, "remote.") && strings.HasSuffix(name, "url") {
+				keys = append(keys, urlKey(value))
+			}
+		}
+		return keys, err
+	})
+	c.ignored = sync.OnceValue(func() map[string]bool {
+		ignored := map[string]bool{}
+		for name := range strings.SplitSeq(answer("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")(), "\x00") {
+			ignored[filepath.Join(root, name)] = true
+		}
+		return ignored
+	})
+	c.files = sync.OnceValues(func() ([]string, error) { return c.list(root) })
+	return c
+}
+
+// checkoutAround takes a directory outside any checkout for a repository of its own.
+func (r *run) checkoutAround(dir string) *checkout {
+	root, isGit := source.CheckoutRoot(dir)
+	if root = realPath(root); !isGit {
+		if root = realPath(dir); within(r.workingDir, root) {
+			root = r.workingDir
+		}
+	}
+	if r.checkouts[root] == nil {
+		r.checkouts[root] = newCheckout(r.ctx, root, isGit, r.RepoURLs)
+	}
+	return r.checkouts[root]
+}
+
+// list returns the files under a directory, from there and sorted. It leaves out what git ignores,
+// and other checkouts, but not submodules, whose .git is a file.
+func (c *checkout) list(dir string) ([]string, error) {
+	var files []string
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || name == "." {
+			return err
+		}
+		full := filepath.Join(dir, name)
+		leftOut := entry.Name() == ".git" || c.ignored()[full]
+		switch {
+		case entry.IsDir() && (leftOut || isDir(filepath.Join(full, ".git"))):
+			return fs.SkipDir
+		case !entry.IsDir() && !leftOut:
+			files = append(files, name)
+		}
+		return nil
+	})
+	slices.Sort(files)
+	return files, err
+}
+
+// isAt reports whether a revision can be taken for the one that is checked out.
+func (c *checkout) isAt(revision string) bool {
+	revision = strings.TrimPrefix(revision, "refs/heads/")
+	return slices.Contains([]string{"", "HEAD", "main", "master"}, revision) || revision == c.branch() || revision == c.revision()
+}
+
+// urlKey is the same for a repository's HTTPS and SSH addresses, which people and Argo CD use side by side.
+func urlKey(address string) string {
+	address = strings.TrimSpace(address)
+	host, rest := "", address
+	if parsed, err := url.Parse(address); err == nil && strings.Contains(address, "://") {
+		host, rest = parsed.Hostname(), parsed.Path
+	} else if before, after, found := strings.Cut(address, ":"); found && !strings.Contains(before, "/") {
+		host, rest = before[strings.LastIndex(before, "@")+1:], after
+	}
+	if host == "" && filepath.IsAbs(rest) {
+		rest = realPath(rest)
+	}
+	return strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(path.Join(host, rest)), ".git"), "/")
+}
+
+// withoutCredentials keeps a token in a URL out of a report.
+func withoutCredentials(text string) string {
+	if !strings.Contains(text, "@") {
+		return text
+	}
+	return regexp.MustCompile(`(https?://)[^/@\s]+@`).ReplaceAllString(text, "$1")
+}
+
+func git(ctx context.Context, dir string, args ...string) (string, error) {
+	cmd := exec.CommandContext(ctx, "git", args...)
+	cmd.Dir = dir
+	// A git hook is told where its repository is, and git would go there from any directory.
+	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"}, name)
+	}), "GIT_TERMINAL_PROMPT=0")
+	var stderr bytes.Buffer
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("git %s: %w: %s", args[0], err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return string(out), nil
+}
+
+// realPath is absolute, and has its links resolved if it exists.
+func realPath(name string) string {
+	if absolute, err := filepath.Abs(name); err == nil {
+		name = absolute
+	}
+	if resolved, err := filepath.EvalSymlinks(name); err == nil {
+		return resolved
+	}
+	return name
+}
+
+func within(dir, name string) bool {
+	relative, err := filepath.Rel(dir, name)
+	return err == nil && filepath.IsLocal(relative)
+}
+
+func isDir(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
+}
+
+func isFile(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.Mode().IsRegular()
+}

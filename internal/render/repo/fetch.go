@@ -1,0 +1,76 @@
+package repo
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/standdown/standdown/internal/render/repo/argo"
+	"github.com/standdown/standdown/internal/render/source"
+)
+
+// remote is a repository at a revision, or a chart at a version.
+type remote struct{ url, chart, revision string }
+
+// repository returns the checkout itself for one of its remotes, whatever the revision, and else fetches.
+func (r *run) repository(home *checkout, url, revision string) (*checkout, error) {
+	remotes, err := home.remotes()
+	switch {
+	case slices.Contains(remotes, urlKey(url)):
+		return home, nil
+	case err != nil:
+		return nil, fmt.Errorf("cannot tell whether %s is this checkout; name the checkout's URL with --repo-url: %w", url, err)
+	case strings.HasPrefix(url, "oci://"):
+		return nil, argo.NotCovered(url + " is an OCI artifact, which standdown does not read")
+	case !r.Fetch:
+		return nil, argo.NotCovered(url + " is not a remote of this checkout; pass --fetch, or --repo-url if it is this repository")
+	case strings.ContainsAny(revision, "*<>=^~: "):
+		return nil, argo.NotCovered(fmt.Sprintf("the revision %q of %s is a range of tags, which standdown does not resolve", revision, url))
+	}
+	return r.fetch(remote{url: url, revision: revision}, func(dir string) (string, error) {
+		for _, args := range [][]string{
+			{"init", "--quiet"},
+			{"remote", "add", "--", "origin", url},
+			{"fetch", "--quiet", "--depth=1", "--", "origin", cmp.Or(revision, "HEAD")},
+			{"checkout", "--quiet", "FETCH_HEAD"},
+			{"submodule", "update", "--quiet", "--init", "--recursive"},
+		} {
+			if _, err := git(r.ctx, dir, args...); err != nil {
+				return "", fmt.Errorf("%s: %w", url, err)
+			}
+		}
+		return dir, nil
+	})
+}
+
+func (r *run) chart(s argo.Source) (*checkout, error) {
+	if !r.Fetch {
+		return nil, argo.NotCovered(fmt.Sprintf("the chart %s is at %s; pass --fetch", s.Chart, s.RepoURL))
+	}
+	return r.fetch(remote{s.RepoURL, s.Chart, s.TargetRevision}, func(dir string) (string, error) {
+		return source.PullChart(r.ctx, s.RepoURL, s.Chart, s.TargetRevision, dir)
+	})
+}
+
+// fetch gets each remote once, into a directory that goes when the run ends.
+func (r *run) fetch(what remote, get func(into string) (root string, err error)) (*checkout, error) {
+	once, _ := r.fetched.LoadOrStore(what, sync.OnceValues(func() (*checkout, error) {
+		dir, err := os.MkdirTemp("", "standdown-fetch-")
+		if err != nil {
+			return nil, err
+		}
+		r.temporary.Store(dir, nil)
+		root, err := get(dir)
+		return newCheckout(r.ctx, realPath(root), what.chart == "", nil), err
+	}))
+	return once.(func() (*checkout, error))()
+}
+
+func (r *run) removeFetched() {
+	for dir := range r.temporary.Range {
+		_ = os.RemoveAll(dir.(string))
+	}
+}

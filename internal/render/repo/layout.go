@@ -1,0 +1,168 @@
+package repo
+
+import (
+	"bytes"
+	"cmp"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/yaml"
+
+	"github.com/standdown/standdown/internal/render/manifest"
+)
+
+const chartFile = "Chart.yaml"
+
+// marker returns the file that makes a directory a kustomization or a chart, if it has one.
+func marker(dir string) string {
+	for _, name := range append(konfig.RecognizedKustomizationFileNames(), chartFile) {
+		if file := filepath.Join(dir, name); isFile(file) {
+			return file
+		}
+	}
+	return ""
+}
+
+func isMarker(file string) bool {
+	name := filepath.Base(file)
+	return name == chartFile || slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
+}
+
+// bundle is a chart or a kustomization, known without rendering it.
+type bundle struct {
+	// uses has the real paths of its files, and of the markers of the bundles that it includes.
+	uses []string
+	// fragment is set for a component or a library, which is not rendered alone.
+	fragment bool
+}
+
+// bundle reads leniently: whatever is wrong with one is for its render to say.
+func (r *run) bundle(markerFile string) bundle {
+	if known, found := r.bundles.Load(markerFile); found {
+		return known.(bundle)
+	}
+	dir := filepath.Dir(markerFile)
+	b, names := readKustomization(markerFile)
+	if filepath.Base(markerFile) == chartFile {
+		b, names = readChart(dir)
+	}
+	for _, name := range names {
+		if !filepath.IsAbs(name) {
+			name = filepath.Join(dir, name)
+		}
+		if used := cmp.Or(marker(name), name); isFile(used) {
+			b.uses = append(b.uses, identity(used))
+		}
+	}
+	r.bundles.Store(markerFile, b)
+	return b
+}
+
+// identity names a file the same however it was reached. A marker stands for its directory, even if it is a link.
+func identity(file string) string {
+	if isMarker(file) {
+		return filepath.Join(realPath(filepath.Dir(file)), filepath.Base(file))
+	}
+	return realPath(file)
+}
+
+func readKustomization(file string) (bundle, []string) {
+	type withPath struct{ Path string }
+	var k struct {
+		Kind                                                                          string
+		Resources, Bases, Components, PatchesStrategicMerge, Generators, Transformers []string
+		Patches, PatchesJSON6902                                                      []withPath
+		HelmGlobals                                                                   struct{ ChartHome string }
+		HelmCharts                                                                    []struct{ Name, ValuesFile string }
+	}
+	_ = yaml.Unmarshal(readText(file), &k)
+	names := slices.Concat(k.Resources, k.Bases, k.Components, k.PatchesStrategicMerge, k.Generators, k.Transformers)
+	for _, patch := range append(k.Patches, k.PatchesJSON6902...) {
+		names = append(names, patch.Path)
+	}
+	for _, chart := range k.HelmCharts {
+		names = append(names, filepath.Join(cmp.Or(k.HelmGlobals.ChartHome, "charts"), chart.Name), chart.ValuesFile)
+	}
+	return bundle{fragment: k.Kind == "Component"}, slices.DeleteFunc(names, func(name string) bool { return name == "" })
+}
+
+func readChart(dir string) (bundle, []string) {
+	var chart struct {
+		Type         string
+		Dependencies []struct{ Repository string }
+	}
+	_ = yaml.Unmarshal(readText(filepath.Join(dir, chartFile)), &chart)
+	names := []string{"values.yaml"}
+	for _, dependency := range chart.Dependencies {
+		if local, found := strings.CutPrefix(dependency.Repository, "file://"); found {
+			names = append(names, local)
+		}
+	}
+	for _, folder := range []string{"templates", "charts", "crds"} {
+		_ = filepath.WalkDir(filepath.Join(dir, folder), func(name string, entry os.DirEntry, _ error) error {
+			if entry != nil && !entry.IsDir() {
+				names = append(names, name)
+			}
+			return nil
+		})
+	}
+	return bundle{fragment: chart.Type == "library"}, names
+}
+
+// closure returns a marker and all that it uses, however indirectly.
+func (r *run) closure(markerFile string) []string {
+	files, seen := []string{markerFile}, map[string]bool{markerFile: true}
+	for i := 0; i < len(files); i++ {
+		if !isMarker(files[i]) {
+			continue
+		}
+		for _, used := range r.bundle(files[i]).uses {
+			if !seen[used] {
+				seen[used], files = true, append(files, used)
+			}
+		}
+	}
+	return files
+}
+
+// topics is what files speak of. It only spares the work of rendering those that cannot matter.
+type topics struct{ applications, workloadRef bool }
+
+// applicationKind also finds the community's chart that makes Applications from its values.
+var applicationKind = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`kind["']?\s*:\s*["']?Application(Set)?\b|name["']?\s*:\s*["']?argocd-apps\b`)
+})
+
+func (r *run) topicsOf(files ...string) (all topics) {
+	for _, file := range files {
+		t, known := r.topics[file]
+		if !known {
+			text := readText(file)
+			t.workloadRef = bytes.Contains(text, []byte("workloadRef"))
+			t.applications = bytes.Contains(text, []byte("argoproj")) && applicationKind().Match(text)
+			r.topics[file] = t
+		}
+		all = topics{all.applications || t.applications, all.workloadRef || t.workloadRef}
+	}
+	return all
+}
+
+// readText gives nothing for a file that cannot be read. A render that needs it says why.
+func readText(name string) []byte {
+	if !isFile(name) {
+		return nil
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	data, _ := manifest.ReadAll(file)
+	text, _ := manifest.Text(data)
+	return text
+}
