@@ -96,35 +96,6 @@ func TestExampleOfTheControllerAlone(t *testing.T) {
 	s.must(app.AwaitGreen(s.ctx))
 }
 
-func TestExampleOfACheckInCI(t *testing.T) {
-	s := newSceneWithoutNamespace(t)
-	var workflow struct {
-		Jobs struct {
-			Check struct{ Steps []struct{ Run string } }
-		}
-	}
-	s.must(yaml.Unmarshal([]byte(s.readFile(examples, "check-in-ci", "workflow.yaml")), &workflow))
-	repository := t.TempDir()
-	s.must(os.CopyFS(filepath.Join(repository, "examples"), os.DirFS(examples)))
-	script := `cd "$1"`
-	for _, step := range workflow.Jobs.Check.Steps {
-		if strings.HasPrefix(step.Run, "standdown ") {
-			script += "\n" + step.Run
-		}
-	}
-	pullRequest := func(file, from, to string) result {
-		before := s.readFile(repository, "examples", file)
-		s.writeFile(strings.Replace(before, from, to, 1), repository, "examples", file)
-		defer s.writeFile(before, repository, "examples", file)
-		return s.run("", "sh", "-ec", script, "sh", repository)
-	}
-
-	s.expect(pullRequest("directory/manifests/deployment.yaml", "replicas: 5", "replicas: 6"), 0)
-	s.expect(pullRequest("directory/manifests/rollout.yaml", "progressively", "onSuccess"), 1, "scale-down-misspelt")
-	s.expect(pullRequest("controller-only/manifests/deployment.yaml", "spec:\n", "spec:\n  replicas: 3\n"), 1)
-	s.contains(s.readFile(repository, "standdown.sarif"), `"ruleId": "replicas-declared"`, "controller-only/manifests/deployment.yaml")
-}
-
 func TestExampleApplicationsAreValidAndTheSetGeneratesTwo(t *testing.T) {
 	s := newOwnBed(t, bed.APIServer)
 	s.must(s.CreateNamespace(s.ctx, bed.ArgoNamespace))

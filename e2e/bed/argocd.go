@@ -85,6 +85,7 @@ func (b *Bed) startArgoCD(ctx context.Context) error {
 	}
 
 	repoServer := FreePort()
+	b.repoServer = Loopback(repoServer)
 	if err := errors.Join(
 		start("argocd-cmp-server", []string{"STANDDOWN_HOOK_IMAGE=" + HookImage}, "--config-dir-path="+root),
 		start("argocd-repo-server", nil, "--address=127.0.0.1", "--port="+repoServer,

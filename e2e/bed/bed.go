@@ -48,10 +48,11 @@ type Bed struct {
 	// RolloutsController is Argo Rollouts' process.
 	RolloutsController *Process
 
-	apiServer *Process
-	argoToken string
-	kubelet   *kubelet
-	meter     *meter
+	apiServer  *Process
+	argoToken  string
+	repoServer string
+	kubelet    *kubelet
+	meter      *meter
 
 	// life ends when the bed stops.
 	life    context.Context

@@ -1,20 +1,18 @@
-# A native Application. No plugin takes a count out for it, so workflow.yaml keeps one from getting in.
+# The root of a small app of apps. workflow.yaml checks it, and all that it leads to.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
-  name: web-check-in-ci
+  name: check-in-ci
   namespace: argocd
 spec:
   project: default
   source:
     repoURL: https://git.example.com/standdown.git
     targetRevision: HEAD
-    path: examples/controller-only/manifests
+    path: examples/check-in-ci/apps
   destination:
     server: https://kubernetes.default.svc
-    namespace: web-check-in-ci
+    namespace: argocd
   syncPolicy:
     automated:
       prune: true
-    syncOptions:
-      - CreateNamespace=true

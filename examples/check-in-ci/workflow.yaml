@@ -19,11 +19,9 @@ jobs:
           go-version-file: .standdown/go.mod
           cache-dependency-path: .standdown/go.sum
       - run: go -C .standdown install ./cmd/standdown
-      - name: Check the native apps
-        run: standdown check examples/controller-only/manifests examples/check-in-ci/application.yaml -o sarif > standdown.sarif
-      # These may declare a count, since the plugin takes it out: check what Argo CD would get.
-      - name: Check the apps that use the plugin
-        run: standdown render examples/directory/manifests --strict > /dev/null
+      # Add --fetch if Applications name remote charts, and --guarded once the clusters have the guard.
+      - name: Check every Application
+        run: standdown check . --require-coverage -o sarif > standdown.sarif
       - if: ${{ !cancelled() }}
         uses: github/codeql-action/upload-sarif@v4
         with:
