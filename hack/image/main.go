@@ -1,5 +1,8 @@
 // Command image builds standdown's container image, with no container runtime. Run it in hack/,
 // as `make image` does.
+//
+// It does not use ko, which pulls a base image and puts the binary in /ko-app. This image builds with
+// no network, and users' manifests may name its /standdown.
 package main
 
 import (

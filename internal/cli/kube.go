@@ -22,7 +22,8 @@ func SharedWithKubectl(f *pflag.Flag) bool {
 	return shared
 }
 
-// kubeFlags are kubectl's usual flags.
+// kubeFlags are kubectl's usual flags, as client-go binds them. cli-runtime's ConfigFlags has no
+// --proxy-url, and where no cluster is configured it tries localhost:8080 instead of saying so.
 type kubeFlags struct {
 	kubeconfig string
 	overrides  clientcmd.ConfigOverrides
