@@ -166,7 +166,7 @@ func testContent(t *testing.T, image unpacked, machine elf.Machine) {
 // testArchive builds from another path, at another time, with other file modes and processor levels.
 func testArchive(t *testing.T, pushed v1.Hash) {
 	elsewhere := t.TempDir()
-	for _, dir := range []string{"cmd", "cmp", "controller", "hooks", "internal", "transform"} {
+	for _, dir := range []string{"cmd", "cmp", "controller", "hack", "hooks", "internal", "transform"} {
 		must(t, os.CopyFS(filepath.Join(elsewhere, dir), os.DirFS(filepath.Join(checkout, dir))))
 	}
 	for _, name := range []string{"LICENSE", "Makefile", "go.mod", "go.sum", "plugin.yaml"} {
