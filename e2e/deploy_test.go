@@ -115,7 +115,7 @@ func (s *scene) buildInstall(dir ...string) string {
 func (s *scene) expectSidecar(pod, stock corev1.PodTemplateSpec, image string) {
 	s.t.Helper()
 	containers, inits := pod.Spec.Containers, pod.Spec.InitContainers
-	s.expectSame("Argo CD's containers", containers[:len(containers)-1], stock.Spec.Containers)
+	s.expectSame("Argo CD's containers", withoutAskpass(containers[:len(containers)-1]), stock.Spec.Containers)
 	s.expectSame("Argo CD's init containers", inits[:len(inits)-1], stock.Spec.InitContainers)
 	sidecar, install := containers[len(containers)-1], inits[len(inits)-1]
 	s.expectSame("the sidecar's image", sidecar.Image, stock.Spec.Containers[0].Image)
@@ -133,9 +133,14 @@ func (s *scene) expectSidecar(pod, stock corev1.PodTemplateSpec, image string) {
 		return volumes
 	}
 	const sockets, binaries = "/home/argocd/cmp-server/plugins", "/var/run/argocd"
+	const hosts, authorities = "/app/config/ssh", "/app/config/tls"
+	askpass := filepath.Dir(containers[0].Env[slices.IndexFunc(containers[0].Env, isAskpassVariable)].Value)
 	s.expectSame("the sidecar's mounts", mounts(sidecar), map[string]string{
-		sockets:  mounts(containers[0])[sockets],
-		binaries: mounts(inits[0])[binaries],
+		sockets:     mounts(containers[0])[sockets],
+		binaries:    mounts(inits[0])[binaries],
+		hosts:       mounts(containers[0])[hosts],
+		authorities: mounts(containers[0])[authorities],
+		askpass:     mounts(containers[0])[askpass],
 		"/home/argocd/cmp-server/config/plugin.yaml": install.VolumeMounts[0].Name + "/plugin.yaml",
 		"/usr/local/bin/standdown":                   install.VolumeMounts[0].Name + "/standdown",
 		"/tmp":                                       "standdown-tmp",

@@ -9,6 +9,8 @@ repoServer:
     - name: standdown-install
       image: '{{ required "set standdown.image" .Values.standdown.image }}'
       args: [install-plugin, /plugin]
+      resources:
+        requests: {cpu: 10m, memory: 32Mi}
       securityContext: &restricted
         runAsNonRoot: true
         allowPrivilegeEscalation: false
@@ -27,6 +29,8 @@ repoServer:
       env:
         - name: STANDDOWN_HOOK_IMAGE
           value: "{{ .Values.standdown.image }}"
+      resources:
+        requests: {cpu: 50m, memory: 128Mi}
       securityContext: *restricted
       volumeMounts:
         - {name: var-files, mountPath: /var/run/argocd}
@@ -34,6 +38,10 @@ repoServer:
         - {name: standdown, mountPath: /home/argocd/cmp-server/config/plugin.yaml, subPath: plugin.yaml, readOnly: true}
         - {name: standdown, mountPath: /usr/local/bin/standdown, subPath: standdown, readOnly: true}
         - {name: standdown-tmp, mountPath: /tmp}
+        - {name: ssh-known-hosts, mountPath: /app/config/ssh, readOnly: true}
+        - {name: tls-certs, mountPath: /app/config/tls, readOnly: true}
+        - {name: standdown-askpass, mountPath: /var/run/askpass}
   volumes:
     - {name: standdown, emptyDir: {}}
     - {name: standdown-tmp, emptyDir: {}}
+    - {name: standdown-askpass, emptyDir: {}}

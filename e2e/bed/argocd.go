@@ -134,7 +134,8 @@ func (b *Bed) installIgnoreRule(ctx context.Context, root string) error {
 
 func (b *Bed) argoEnvironment() ([]string, error) {
 	path := []string{filepath.Dir(b.Standdown)}
-	for _, program := range []tools.Program{tools.Helm3, tools.Kustomize} {
+	// git asks argocd for a repository's password.
+	for _, program := range []tools.Program{tools.Helm3, tools.Kustomize, tools.ArgoCD} {
 		file, err := program.Path()
 		if err != nil {
 			return nil, err

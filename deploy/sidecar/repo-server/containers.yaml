@@ -5,6 +5,8 @@
     name: standdown-install
     image: standdown
     args: [install-plugin, /plugin]
+    resources:
+      requests: {cpu: 10m, memory: 32Mi}
     securityContext:
       runAsNonRoot: true
       allowPrivilegeEscalation: false
@@ -24,6 +26,9 @@
         valueFrom:
           fieldRef:
             fieldPath: metadata.annotations['standdown/hook-image']
+    # No limit, as for the repo server: what a render needs depends on the app, and on how many run at once.
+    resources:
+      requests: {cpu: 50m, memory: 128Mi}
     # No runAsUser: to share a socket it must be the repo server's user, which is the image's 999
     # unless the pod or OpenShift picks another for both.
     securityContext:
@@ -39,3 +44,7 @@
       - {name: standdown, mountPath: /usr/local/bin/standdown, subPath: standdown, readOnly: true}
       # Not the repo server's own /tmp, which holds every repository.
       - {name: standdown-tmp, mountPath: /tmp}
+      # What git needs for a kustomization's private remote bases.
+      - {name: ssh-known-hosts, mountPath: /app/config/ssh, readOnly: true}
+      - {name: tls-certs, mountPath: /app/config/tls, readOnly: true}
+      - {name: standdown-askpass, mountPath: /var/run/askpass}
