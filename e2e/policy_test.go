@@ -1,12 +1,13 @@
 package e2e
 
 import (
-	"fmt"
+	"cmp"
+	"errors"
 	"strings"
 	"testing"
 
+	autoscalingv1 "k8s.io/api/autoscaling/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -23,18 +24,68 @@ func (s *scene) installPolicy() {
 	policy = strings.ReplaceAll(policy, "standdown-keep-replicas", s.ns)
 	s.apply(strings.Replace(policy, "  policyName:", "  matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: "+s.ns+"}}}\n  policyName:", 1))
 
-	asArgo := rest.CopyConfig(s.Config)
-	asArgo.Impersonate = rest.ImpersonationConfig{UserName: "system:serviceaccount:kube-system:argocd-manager", Groups: []string{"system:masters"}}
-	argo, err := kubernetes.NewForConfig(asArgo)
-	s.must(err)
 	s.await(func() error {
-		d, err := argo.AppsV1().Deployments(s.ns).Patch(s.ctx, web, types.MergePatchType,
-			[]byte(`{"metadata": {"labels": {"standdown/managed": "true"}}, "spec": {"replicas": 77}}`), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}})
-		if err == nil && *d.Spec.Replicas == 77 {
-			err = fmt.Errorf("the policy is not in force")
+		if s.countAfter(requester{account: "argocd-manager"}, managedLabel) == askedCount {
+			return errors.New("the policy is not in force")
 		}
-		return err
+		return nil
 	})
+}
+
+// requester is how a request reaches the API server.
+type requester struct {
+	account, userAgent, fieldManager string
+	throughScale                     bool
+}
+
+const askedCount = 77
+
+var managedLabel = map[string]string{pair.LabelManaged: "true"}
+
+// countAfter returns the count that "web" would have if w gave it these labels and askedCount.
+func (s *scene) countAfter(w requester, labels map[string]string) int32 {
+	s.t.Helper()
+	config := rest.CopyConfig(s.Config)
+	config.UserAgent = cmp.Or(w.userAgent, config.UserAgent)
+	config.Impersonate = rest.ImpersonationConfig{UserName: "system:serviceaccount:gitops:" + w.account, Groups: []string{"system:masters"}}
+	as, err := kubernetes.NewForConfig(config)
+	s.must(err)
+	deployments, options := as.AppsV1().Deployments(s.ns), metav1.UpdateOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: w.fieldManager}
+	if w.throughScale {
+		scale := &autoscalingv1.Scale{ObjectMeta: metav1.ObjectMeta{Name: web}, Spec: autoscalingv1.ScaleSpec{Replicas: askedCount}}
+		scale, err = deployments.UpdateScale(s.ctx, web, scale, options)
+		s.must(err)
+		return scale.Spec.Replicas
+	}
+	d := s.deployment(web)
+	d.ResourceVersion, d.Labels, d.Spec.Replicas = "", labels, new(int32(askedCount))
+	d, err = deployments.Update(s.ctx, d, options)
+	s.must(err)
+	return *d.Spec.Replicas
+}
+
+func TestThePolicyHoldsTheCountAgainstSyncsAndNobodyElse(t *testing.T) {
+	s := newScene(t)
+	s.apply(bed.Deployment{Replicas: 2, Labels: managedLabel}.YAML())
+	s.installPolicy()
+	const syncs, operators = "argocd-application-controller", "openshift-gitops-argocd-application-controller"
+	expect := func(want int32, who string, w requester, labels map[string]string) {
+		t.Helper()
+		if got := s.countAfter(w, labels); got != want {
+			t.Errorf("%s: the count is %d, want %d", who, got, want)
+		}
+	}
+	expect(2, "an apply under impersonation", requester{account: "shop", fieldManager: "argocd-controller"}, managedLabel)
+	expect(2, "a replace under impersonation", requester{account: "shop", userAgent: syncs + "/v3"}, managedLabel)
+	expect(askedCount, "the sync that drops the label", requester{account: syncs, fieldManager: "argocd-controller"}, nil)
+	expect(askedCount, "Argo Rollouts", requester{account: "argo-rollouts", userAgent: pair.RolloutsFieldManager}, managedLabel)
+	expect(askedCount, "a person", requester{account: "ada", fieldManager: "kubectl-edit"}, managedLabel)
+	expect(askedCount, "a person in Argo CD's UI", requester{account: "argocd-manager", userAgent: "argocd-server/v3"}, managedLabel)
+	expect(askedCount, "a write to the scale", requester{account: syncs, fieldManager: "argocd-controller", throughScale: true}, managedLabel)
+
+	s.must(s.Client.Patch(s.ctx, s.deployment(web), mergePatch(`{"metadata": {"managedFields": [{}]}}`)))
+	expect(2, "the operator's replace, with no managedFields", requester{account: operators}, managedLabel)
+	expect(askedCount, "a person, with no managedFields", requester{account: "ada"}, managedLabel)
 }
 
 func TestWithThePolicyASkippedPreSyncCannotChangeTheCount(t *testing.T) {

@@ -1,5 +1,6 @@
 # Keeps the live count whenever Argo CD updates a Deployment that git labels as managed.
-# On Kubernetes 1.34 it needs the feature gate MutatingAdmissionPolicy and the API below turned on.
+# This form is for Kubernetes 1.34 and 1.35, with the feature gate MutatingAdmissionPolicy and the API
+# below turned on. From 1.36, apply ../policy-v1.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
 metadata:
@@ -15,16 +16,31 @@ spec:
         operations: [UPDATE]
         resources: [deployments]
   matchConditions:
-    # Argo CD writes to its own cluster as the first account, and to clusters added by its CLI as the second.
-    - name: written-by-argo-cd
-      expression: request.userInfo.username.matches('^system:serviceaccount:[^:]+:(argocd-application-controller|argocd-manager)$')
     # An objectSelector would match the old object too, and so hold the count in the sync that drops the label.
     - name: incoming-object-is-managed
       expression: object.metadata.?labels[?'standdown/managed'].orValue('') == 'true'
+  variables:
+    # Whoever changes the count owns it by the time that admission runs, even if the request names no field manager.
+    - name: writers
+      expression: >-
+        request.options.?fieldManager.orValue('') != '' ? [string(request.options.fieldManager)] :
+        object.metadata.?managedFields.orValue([])
+        .filter(m, m.?fieldsV1[?'f:spec'][?'f:replicas'].hasValue()).map(m, string(m.manager))
+    # An apply writes as the first, and a replace as the second, whichever account Argo CD uses or impersonates.
+    - name: syncManager
+      expression: variables.writers.exists(w, w in ['argocd-controller', 'argocd-application-controller'])
+    # For an object that has no managedFields. The operator puts its instance's name in front of the first account.
+    # Argo CD's UI shares the second, and a person who scales there writes as argocd-server.
+    - name: syncAccount
+      expression: >-
+        request.userInfo.username.matches('^system:serviceaccount:[^:]+:(.*argocd-application-controller|argocd-manager)$')
+        && !('argocd-server' in variables.writers)
   mutations:
     - patchType: JSONPatch
       jsonPatch:
-        expression: '[JSONPatch{op: "add", path: "/spec/replicas", value: oldObject.spec.replicas}]'
+        expression: >-
+          variables.syncManager || variables.syncAccount ?
+          [JSONPatch{op: "add", path: "/spec/replicas", value: oldObject.spec.replicas}] : []
 ---
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicyBinding
