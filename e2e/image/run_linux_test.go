@@ -29,6 +29,8 @@ import (
 const (
 	imageUser = 65532
 	nobody    = 65534
+	// openShiftUser stands for the one that OpenShift picks for a pod.
+	openShiftUser = 1000650000
 )
 
 // container stands in for a container runtime: the entry point sees only the image's files, and has
@@ -112,7 +114,7 @@ func inPod(ctx context.Context, t *testing.T, b *bed.Bed, image unpacked, namesp
 		"namespace": {0o644, []byte(namespace)},
 		"ca.crt":    {0o644, []byte(read(t, filepath.Join(b.Dir, "certs", "apiserver.crt")))},
 	})
-	return c.command(ctx, int(*pod.SecurityContext.RunAsUser), pod.Containers[0].Args...)
+	return c.command(ctx, openShiftUser, pod.Containers[0].Args...)
 }
 
 // testPods runs the hook and the controller with the arguments and the rights that their manifests give them.
