@@ -117,6 +117,7 @@ func TestAdoptRewrites(t *testing.T) {
 		has, lacks string
 	}{
 		{name: "no settings", text: web, has: "plugin:\n      name: standdown\n  destination"},
+		{name: "lines that end in CR", text: strings.ReplaceAll(web, "\n", "\r"), has: "pairs: 1"},
 		{name: "an empty block", text: application("web", "path: web, directory: {recurse: false}"), has: "pairs: 1"},
 		{name: "a set", text: set(ignoreCount), has: "applications: 2, objects: 4, pairs: 2", lacks: "ignoreDifferences"},
 		{name: "a rule that another Deployment needs", text: application("web", "path: web", ignoreCount), files: worker, has: "name: worker", lacks: "narrow it"},

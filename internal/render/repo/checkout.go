@@ -51,7 +51,12 @@ func newCheckout(ctx context.Context, root string, isGit bool, urls []string) *c
 		for _, given := range urls {
 			keys = append(keys, urlKey(given))
 		}
-		configuration, err := ask("config", "--local", "--includes", "--null", "--list")
+		// Asked for the file, git also answers in a checkout that another user owns, as is common in CI.
+		from := "--local"
+		if file := filepath.Join(root, ".git", "config"); isFile(file) {
+			from = "--file=" + file
+		}
+		configuration, err := ask("config", from, "--includes", "--null", "--list")
 		for entry := range strings.SplitSeq(configuration, "\x00") {
 			if name, value, _ := strings.Cut(entry, "\n"); strings.HasPrefix(name, "remote.") && strings.HasSuffix(name, "url") {
 				keys = append(keys, urlKey(value))

@@ -21,7 +21,7 @@ func (r *run) repository(home *checkout, url, revision string) (*checkout, error
 	switch {
 	case slices.Contains(remotes, urlKey(url)):
 		return home, nil
-	case err != nil:
+	case err != nil && len(r.RepoURLs) == 0:
 		return nil, fmt.Errorf("cannot tell whether %s is this checkout; name the checkout's URL with --repo-url: %w", url, err)
 	case strings.HasPrefix(url, "oci://"):
 		return nil, argo.NotCovered(url + " is an OCI artifact, which standdown does not read")

@@ -135,7 +135,7 @@ type topics struct{ applications, workloadRef bool }
 
 // applicationKind also finds the community's chart that makes Applications from its values.
 var applicationKind = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`kind["']?\s*:\s*["']?Application(Set)?\b|name["']?\s*:\s*["']?argocd-apps\b`)
+	return regexp.MustCompile(`(?i)kind["']?\s*:\s*["']?Application(Set)?\b|name["']?\s*:\s*["']?argocd-apps\b`)
 })
 
 func (r *run) topicsOf(files ...string) (all topics) {

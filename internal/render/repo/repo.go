@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/render/manifest"
@@ -51,6 +52,7 @@ type run struct {
 
 	// These are used while rendering, and so concurrently.
 	bundles, fetched, temporary sync.Map
+	generated                   atomic.Int64
 	mu                          sync.Mutex
 	done, found                 int
 }

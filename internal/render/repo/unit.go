@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/standdown/standdown/internal/pair"
 	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/render/manifest"
 	"github.com/standdown/standdown/internal/render/repo/argo"
@@ -140,4 +141,45 @@ func commonStart[T comparable](a, b []T) int {
 		n++
 	}
 	return n
+}
+
+// declared is an Application or an ApplicationSet among the objects of a render.
+type declared struct {
+	*manifest.Object
+	at   manifest.Position
+	data []byte
+}
+
+// scan notes what the walk needs of a render's objects.
+func (u *unit) scan(files []manifest.File) error {
+	type seen struct {
+		*manifest.Object
+		kindAt         manifest.Field
+		hasWorkloadRef bool
+	}
+	_, objects, err := manifest.Parse(files, func(o *manifest.Object, n manifest.Node) (seen, error) {
+		return seen{o, n.Field("kind"), n.Get("spec", "workloadRef").Exists()}, nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, o := range objects {
+		u.objects = append(u.objects, o.Object)
+		switch group := pair.Group(o.APIVersion); {
+		case group == pair.GroupArgo && (o.Kind == argo.KindApplication || o.Kind == argo.KindApplicationSet):
+			data, err := o.JSON()
+			if err != nil {
+				return err
+			}
+			u.declared = append(u.declared, declared{o.Object, o.Position(o.kindAt), data})
+		case group == pair.GroupArgo && (strings.EqualFold(o.Kind, argo.KindApplication) || strings.EqualFold(o.Kind, argo.KindApplicationSet)):
+			return o.Errorf(o.kindAt, "Kubernetes knows no such kind; write %s or %s", argo.KindApplication, argo.KindApplicationSet)
+		case group == pair.GroupArgo && o.Kind == "AppProject":
+		case group == pair.GroupArgo && o.Kind == "Rollout", group == pair.GroupApps && o.Kind == "Deployment":
+			u.hasContent, u.hasWorkload, u.hasWorkloadRef = true, true, u.hasWorkloadRef || o.hasWorkloadRef
+		default:
+			u.hasContent = true
+		}
+	}
+	return nil
 }

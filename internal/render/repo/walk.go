@@ -165,6 +165,11 @@ func (r *run) setUnit(parent *unit, d declared) *unit {
 }
 
 func (r *run) expand(u *unit, data []byte) {
+	// Sets are expanded before their Applications are counted. A parent's patch may give a set twice.
+	if r.generated.Load() > 2*appset.MaxApplications {
+		u.note(appset.ErrTooMany)
+		return
+	}
 	apps, problems := appset.Expand(data, func(url, revision string) (appset.Tree, error) {
 		from, err := r.repository(u.checkout, url, revision)
 		if err != nil {
@@ -173,6 +178,7 @@ func (r *run) expand(u *unit, data []byte) {
 		files, err := from.files()
 		return appset.Tree{Root: from.root, Files: files}, err
 	})
+	r.generated.Add(int64(len(apps)))
 	if u.generated = apps; len(apps)+len(problems) == 0 {
 		u.note(argo.NotCovered("it generates no Application from this checkout"))
 	}

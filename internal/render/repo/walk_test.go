@@ -99,6 +99,9 @@ func TestWhatWasNotReadIsSaid(t *testing.T) {
 		{name: "a generator that needs a cluster", files: other(applicationSet("{clusters: {}}", application("a", "path: web"))), want: "[set:not-covered" + rest, says: "clusters generator"},
 		{name: "a set that generates nothing", files: other(applicationSet("{list: {elements: []}}", application("a", "path: web"))), want: "[set:not-covered" + rest},
 		{name: "a broken Application", files: other(application("other", "path: [")), want: "[argo/other.yaml:failed" + rest, says: "unreadable YAML"},
+		{name: "a broken one in flow style", files: other("{apiVersion: argoproj.io/v1alpha1, kind: Application, spec: {"), want: "[argo/other.yaml:failed" + rest},
+		{name: "a broken set", files: other(applicationSet("{list: {", application("'{{ name }}'", "path: web"))), want: "[argo/other.yaml:failed" + rest},
+		{name: "a kind in lower case", files: other(sample.With(application("other", "path: web"), "Application", "application")), want: "[argo/other.yaml:failed" + rest, says: "no such kind"},
 		{name: "a template", files: other(application("{{ name }}", "path: web")), want: "[argo/other.yaml:not-covered" + rest, says: "template"},
 		{
 			name:  "a broken file beside an Application",

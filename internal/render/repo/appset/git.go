@@ -141,6 +141,9 @@ func readParameters(root, name string) ([]object, error) {
 	if data, err = manifest.Text(data); err != nil {
 		return nil, err
 	}
+	if err := manifest.WithinLimits(manifest.File{Name: name, Data: data}); err != nil {
+		return nil, err
+	}
 	var one object
 	if yaml.Unmarshal(data, &one) == nil {
 		return []object{one}, nil

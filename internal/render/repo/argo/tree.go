@@ -24,7 +24,7 @@ func layoutOf(tree *yaml.Node, text []byte) layout {
 	lines, sawList, lastLine := strings.Split(string(text), "\n"), false, 0
 	mark := func(n *yaml.Node) {
 		above := n.Line - 2 - strings.Count(n.HeadComment, "\n") - min(len(n.HeadComment), 1)
-		if n.Line > lastLine && above > 0 && strings.TrimSpace(lines[above]) == "" {
+		if n.Line > lastLine && above > 0 && above < len(lines) && strings.TrimSpace(lines[above]) == "" {
 			n.HeadComment = joinComments(blankLine, n.HeadComment)
 		}
 		lastLine = n.Line
