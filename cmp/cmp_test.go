@@ -55,3 +55,15 @@ func TestTheSourcePathSaysWhereTheRepositoryEnds(t *testing.T) {
 		}
 	}
 }
+
+func TestPluginEnvSetsOptions(t *testing.T) {
+	dir := sample.Files{"pair.yaml": sample.Pair("web")}.Write(t)
+	objects, err := generate(t, dir, map[string]string{"STANDDOWN_MODE": "strip", "ARGOCD_ENV_STANDDOWN_MODE": "mark"})
+	if err != nil || sample.Field(objects.Get(t, "Deployment", "web"), "spec", "replicas") != "5" {
+		t.Errorf("got %v, %v", objects, err)
+	}
+	t.Setenv("ARGOCD_ENV_STANDDOWN_MOD", "mark")
+	if _, err := cmp.Generate(t.Context(), dir, os.Getenv); !strings.Contains(fmt.Sprint(err), `unknown option "mod"`) {
+		t.Errorf("got %v", err)
+	}
+}

@@ -18,7 +18,13 @@ func noVariables(string) string { return "" }
 // load renders a path, and returns what the stream then means.
 func load(t *testing.T, path string, options option.Source) (sample.Objects, error) {
 	t.Helper()
-	files, err := Load(t.Context(), Request{Path: path, Options: options, Getenv: noVariables})
+	return loadRequest(t, Request{Path: path, Options: options})
+}
+
+func loadRequest(t *testing.T, r Request) (sample.Objects, error) {
+	t.Helper()
+	r.Getenv = noVariables
+	files, err := Load(t.Context(), r)
 	if err != nil {
 		return nil, err
 	}
@@ -140,5 +146,50 @@ func TestFilesOfOneDirectoryAreOneApplication(t *testing.T) {
 	want := [][]string{{"a/1.yaml", "a/2.yaml"}, {"b/1.yaml"}, {"b"}, {"a/kustomization.yaml"}, {"-"}}
 	if !slices.EqualFunc(got, want, slices.Equal) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestOnlyWhatArgoCDPassesOverIsOptional(t *testing.T) {
+	for text, optional := range map[string]bool{
+		sample.Service("a"): false, `{"kind": "Service"}`: false, "---\n# note\n---\n'kind': Service\n": false, "apiVersion: kind: metadata: [": false,
+		"replicas: 3\n": true, "a: b\n---\nkind: Service\n": true, "kind: [": true,
+	} {
+		files, err := Load(t.Context(), Request{Path: sample.Files{"a.yaml": text}.Write(t), Getenv: noVariables})
+		if err != nil || files[0].Optional != optional {
+			t.Errorf("%s: got %v, %v", text, files, err)
+		}
+	}
+}
+
+func TestMarkersAndLinks(t *testing.T) {
+	root := sample.Files{
+		"folders/Kustomization/a.txt": "", "folders/Chart.yaml/a.txt": "", "folders/a.yaml": sample.Service("a"), "dangling/a.yaml": "", "loop/a.yaml": "",
+		"linked/real.yaml": "resources: [a.yaml]\n", "linked/a.yaml": sample.Service("a"),
+	}.Write(t)
+	link(t, "nowhere", filepath.Join(root, "dangling", "kustomization.yaml"))
+	link(t, "self.yaml", filepath.Join(root, "loop", "self.yaml"))
+	link(t, "real.yaml", filepath.Join(root, "linked", "kustomization.yaml"))
+	for app, want := range map[string]string{"folders": "[Service/a]", "dangling": "unable to find", "loop": "self.yaml", "linked": "[Service/a-z]"} {
+		var options option.Source
+		if app == "linked" {
+			options.KustomizeBlock = "nameSuffix: -z"
+		}
+		if objects, err := load(t, filepath.Join(root, app), options); !strings.Contains(fmt.Sprint(objects.Names(), err), want) {
+			t.Errorf("%s: got %v, %v; want %s", app, objects.Names(), err, want)
+		}
+	}
+}
+
+func TestASubmoduleIsPartOfItsCheckout(t *testing.T) {
+	root, err := realPath(sample.Files{
+		".gitmodules": "[submodule \"a\"]\r\n\tpath = vendor/a\r\n", "vendor/a/.git": "", "vendor/a/.gitmodules": "path=\"b\"", "vendor/a/b/.git": "", "vendor/ab/.git": "",
+	}.Write(t))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for dir, want := range map[string]string{"vendor/a": "", "vendor/a/b": "", "vendor/ab": "vendor/ab"} {
+		if got, _ := CheckoutRoot(filepath.Join(root, dir)); got != filepath.Join(root, want) {
+			t.Errorf("%s: got %s", dir, got)
+		}
 	}
 }
