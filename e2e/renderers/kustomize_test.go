@@ -106,10 +106,23 @@ func TestFunctionInContainerForm(t *testing.T) {
 }
 
 func TestInProcessBuildPrintsWhatKustomizePrints(t *testing.T) {
-	files := layers("configMapGenerator: [{name: settings, literals: [a=yes]}]\n", "namePrefix: eu-\nlabels: [{pairs: {a: b}, includeSelectors: true}]\n")
-	files["base/pair.yaml"] = sample.Join(sample.Deployment("web"), sample.Service("web"))
+	documents := []string{sample.Deployment("web"), sample.Service("web")}
+	for _, kind := range strings.Fields(`ValidatingWebhookConfiguration MutatingWebhookConfiguration Zebra Job Aardvark PodDisruptionBudget CronJob StatefulSet
+		Deployment PersistentVolumeClaim PersistentVolume PriorityClass LimitRange Service Endpoints Secret ConfigMap ClusterRoleBinding RoleBinding ClusterRole Role
+		PodSecurityPolicy ServiceAccount CustomResourceDefinition StorageClass ResourceQuota Namespace`) {
+		for _, rest := range []string{"v1, metadata: {name: b}", "v1, metadata: {name: a}", "z.example.com/v1, metadata: {name: a}", "a.example.com/v2, metadata: {name: a}",
+			"a.example.com/v2, metadata: {name: c, namespace: z}", "a.example.com/v2, metadata: {name: d, namespace: a}"} {
+			documents = append(documents, fmt.Sprintf("{kind: %s, apiVersion: %s}\n", kind, rest))
+		}
+	}
+	const overlay = "resources: [base]\nnamePrefix: eu-\nlabels: [{pairs: {a: b}, includeSelectors: true}]\n"
+	files := layers("configMapGenerator: [{name: settings, literals: [a=yes]}]\n", "")
+	files["base/pair.yaml"] = sample.Join(documents...)
 	s := newShell(t, files, tools.Kustomize)
-	if got, want := s.run("standdown", "render", "."), s.run("kustomize", "build"); got.stdout != want.stdout || want.stdout == "" {
-		t.Errorf("got:\n%s%s\nwant:\n%s%s", got.stdout, got.stderr, want.stdout, want.stderr)
+	for _, c := range []struct{ order, flag string }{{"", "--reorder=legacy"}, {"", "--reorder=none"}, {"sortOptions: {order: fifo}", "--enable-helm"}} {
+		s.write("kustomization.yaml", overlay+c.order, 0o600)
+		if got, want := s.run("standdown", "render", ".", "--kustomize-build-options="+c.flag), s.run("kustomize", "build", c.flag); got.stdout != want.stdout || want.stdout == "" {
+			t.Errorf("%v: got:\n%s%s\nwant:\n%s%s", c, got.stdout, got.stderr, want.stdout, want.stderr)
+		}
 	}
 }

@@ -139,8 +139,7 @@ func (b build) run(ctx context.Context) (result built, err error) {
 		}
 	}()
 	options := krusty.MakeDefaultOptions()
-	// What the kustomize command does: its own order, unless the kustomization asks for another.
-	options.Reorder = cmp.Or(b.Flags.Reorder, krusty.ReorderOptionUnspecified)
+	options.Reorder = krusty.ReorderOptionNone
 	options.AddManagedbyLabel = b.Flags.ManagedBy
 	if b.Flags.LoadAnywhere {
 		options.LoadRestrictions = types.LoadRestrictionsNone
@@ -153,6 +152,8 @@ func (b build) run(ctx context.Context) (result built, err error) {
 		}
 	}
 	disk := newKustomizeDisk(ctx, b)
+	// With any other value Kustomize warns that the kustomization's order overrides it.
+	disk.onOwnOrder = func() { options.Reorder = krusty.ReorderOptionUnspecified }
 	resources, err := krusty.MakeKustomizer(options).Run(disk, b.Repo.App)
 	skipped := cmp.Or(disk.skipped, b.refusedFetch())
 	if err = cmp.Or(disk.refusal, b.explain(err)); err != nil {
@@ -162,10 +163,14 @@ func (b build) run(ctx context.Context) (result built, err error) {
 		}
 		return built{}, err
 	}
-	if err := correctManagedBy(resources.Resources()); err != nil {
+	objects := resources.Resources()
+	if options.Reorder == krusty.ReorderOptionNone && b.Flags.Reorder != krusty.ReorderOptionNone {
+		sortAsKustomize(objects)
+	}
+	if err := correctManagedBy(objects); err != nil {
 		return built{}, err
 	}
-	data, err := asYAML(resources.Resources())
+	data, err := asYAML(objects)
 	return built{Manifests: data, Read: disk.read, Functions: disk.functions, Skipped: skipped}, err
 }
 

@@ -26,6 +26,8 @@ type kustomizeDisk struct {
 	build
 	functionFinder
 	ctx context.Context
+	// onOwnOrder is called if the application's kustomization has sortOptions.
+	onOwnOrder func()
 
 	// layers has the directory of each kustomization by its real path, which may have any name.
 	layers map[string]string
@@ -126,6 +128,9 @@ func (d *kustomizeDisk) readLayer(dir string, data []byte) ([]byte, error) {
 		return data, nil //nolint:nilerr // Kustomize says what is wrong with it.
 	}
 	k.FixKustomization()
+	if dir == d.Repo.App && k.SortOptions != nil {
+		d.onOwnOrder()
+	}
 	if d.Offline && d.dropRemoteBases(&k) {
 		var err error
 		if data, err = yaml.Marshal(k); err != nil {
