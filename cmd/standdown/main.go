@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/standdown/standdown/internal/cli"
+	_ "github.com/standdown/standdown/internal/cli/startup" // It only has an init.
 )
 
 func main() {
