@@ -124,7 +124,11 @@ func TestOfflineRendersWhatIsAtHand(t *testing.T) {
 		"dependency": {"Chart.yaml": parentChart("{name: shop, version: 1.0.0, repository: '" + url + "'}"), "templates/a.yaml": own},
 		"helmCharts": {"kustomization.yaml": "resources: [a.yaml]\nhelmCharts: [{name: shop, repo: '" + url + "'}]\n", "a.yaml": own},
 		"base":       {"kustomization.yaml": "resources: [a.yaml, sub]\n", "a.yaml": own, "sub/kustomization.yaml": "resources: ['" + url + "/a/b//c?ref=v1']\n"},
-		"patch":      {"kustomization.yaml": "resources: [a.yaml]\npatches: [{path: '" + url + "/p.yaml'}]\n", "a.yaml": own},
+		"patched base": {
+			"kustomization.yaml": "resources: [a.yaml, '" + url + "/a/b']\nreplicas: [{name: far, count: 1}]\npatches: [{path: p.yaml}]\n", "a.yaml": sample.Service("near"),
+			"p.yaml": sample.Deployment("far") + "---\n" + sample.Service("near", "labels: {name: own}"),
+		},
+		"patch": {"kustomization.yaml": "resources: [a.yaml]\npatches: [{path: '" + url + "/p.yaml'}]\n", "a.yaml": own},
 		"transformer": {
 			"kustomization.yaml": "resources: [a.yaml]\ntransformers: [t.yaml]\n", "a.yaml": own,
 			"t.yaml": "{apiVersion: builtin, kind: PatchTransformer, metadata: {name: a}, path: '" + url + "/p.yaml'}",
@@ -201,7 +205,7 @@ func TestRenderRunsOurFunctionAsKustomizeDoes(t *testing.T) {
 	t.Parallel()
 	for name, files := range map[string]sample.Files{
 		"outermost":      layers("", function+"namePrefix: eu-\nnamespace: shop\n"),
-		"in a base":      layers(function, "namespace: shop\n"),
+		"in a base":      layers(function+"namespace: shop\n", ""),
 		"in a component": layers("", "components: [component]\n"),
 		"inline":         layers("", fmt.Sprintf("transformers: [%q]\n", functionConfig(asExec, "mode: mark"))),
 		"labelled":       layers("", "buildMetadata: [managedByLabel]\n"),

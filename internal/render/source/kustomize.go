@@ -41,6 +41,8 @@ type build struct {
 	// Edited is the application's kustomization with the settings written in, if there are any.
 	Edited  []byte
 	Offline bool
+	// Lenient is for a second try offline, in which a patch of a missing object is passed over.
+	Lenient bool
 	// Authority is a file with the certificate that git is to trust, if any.
 	Authority string
 	// Scratch is a worker's directory. It is empty for a build in the asking process.
@@ -80,14 +82,23 @@ func buildKustomization(ctx context.Context, r Request, repo repository) (built,
 	if b.Edited, err = editedKustomization(r, repo); err != nil {
 		return built{}, err
 	}
-	result, err := b.untilCancelled(ctx)
-	if errors.Is(err, errNeedsWorker) {
-		result, err = b.inWorker(ctx)
+	result, err := b.anywhere(ctx)
+	if errors.As(err, new(*RemoteError)) {
+		b.Lenient = true
+		result, err = b.anywhere(ctx)
 	}
 	for _, function := range result.Functions {
 		if err == nil {
 			result.Manifests, err = function.run(result.Manifests, r.Getenv)
 		}
+	}
+	return result, err
+}
+
+func (b build) anywhere(ctx context.Context) (built, error) {
+	result, err := b.untilCancelled(ctx)
+	if errors.Is(err, errNeedsWorker) {
+		return b.inWorker(ctx)
 	}
 	return result, err
 }

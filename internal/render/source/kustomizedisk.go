@@ -2,7 +2,6 @@ package source
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -131,7 +130,7 @@ func (d *kustomizeDisk) readLayer(dir string, data []byte) ([]byte, error) {
 	if dir == d.Repo.App && k.SortOptions != nil {
 		d.onOwnOrder()
 	}
-	if d.Offline && d.dropRemoteBases(&k) {
+	if d.Offline && d.makePartial(dir, &k) {
 		var err error
 		if data, err = yaml.Marshal(k); err != nil {
 			return nil, err
@@ -149,22 +148,6 @@ func (d *kustomizeDisk) readLayer(dir string, data []byte) ([]byte, error) {
 		return nil, errNeedsWorker
 	}
 	return d.noteLayer(dir, &k, data)
-}
-
-func (d *kustomizeDisk) dropRemoteBases(k *types.Kustomization) (dropped bool) {
-	remote := func(reference string) bool {
-		if !remoteReference.MatchString(reference) {
-			return false
-		}
-		d.skipped, dropped = cmp.Or(d.skipped, &RemoteError{What: "remote base or file", URL: reference}), true
-		return true
-	}
-	k.Resources, k.Components = slices.DeleteFunc(k.Resources, remote), slices.DeleteFunc(k.Components, remote)
-	if dropped && k.MetaData == nil {
-		// Kustomize refuses a kustomization that says nothing.
-		k.MetaData = &types.ObjectMeta{}
-	}
-	return dropped
 }
 
 var errNeedsWorker = errors.New("the build needs a process of its own")
