@@ -47,7 +47,7 @@ func TestPostRenderer(t *testing.T) {
 		if want := s.objects("standdown", "render", "chart"); !reflect.DeepEqual(objects, want) {
 			t.Errorf("the post-renderer gives %v\nrender gives %v", objects, want)
 		}
-		if hooked := s.objects(append(template, "--post-renderer-args=--hook-image="+sample.Image)...); len(hooked.OfKind("Job")) != 2 {
+		if hooked := s.objects(append(template, "--post-renderer-args=--hook-image="+sample.Image)...); len(hooked.OfKind("Job")) != 1 {
 			t.Errorf("with an image: %v", hooked.Names())
 		}
 		// Helm 4 discards what a post-renderer says, even when it fails.

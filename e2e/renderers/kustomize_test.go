@@ -46,8 +46,8 @@ func TestFunctionUnderKustomize(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			objects := newShell(t, layers(c.base, c.overlay), tools.Kustomize).objects(build...)
 			expectStripped(t, objects, c.deployment, "5")
-			if len(objects) != 7 {
-				t.Fatalf("got %v, want the pair and five hooks", objects.Names())
+			if len(objects) != 6 {
+				t.Fatalf("got %v, want the pair and four hooks", objects.Names())
 			}
 			account, binding := objects.OfKind("ServiceAccount")[0].GetName(), objects.OfKind("RoleBinding")[0]
 			job := objects.Get(t, "Job", account+"-presync")

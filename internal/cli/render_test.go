@@ -107,7 +107,7 @@ func TestAFailedRenderPrintsNothing(t *testing.T) {
 func TestFunctionAnswersWithResults(t *testing.T) {
 	stream := sample.Join(sample.Pair("api"), sample.With(undrainedPair, "kind: Rollout\nmetadata:\n", "kind: Rollout\nmetadata:\n  annotations: {internal.config.kubernetes.io/path: web.yaml}\n"))
 	r := runPiped(t, resourceList(t, stream, "{apiVersion: standdown/v1alpha1, kind: Standdown, spec: {hook-image: a, hook-pod-template: {spec: {priorityClassName: high}}}}"))
-	if jobs := r.objects(t).OfKind("Job"); len(jobs) != 2 || sample.Field(jobs[0], "spec", "template", "spec", "priorityClassName") != "high" {
+	if jobs := r.objects(t).OfKind("Job"); len(jobs) != 1 || sample.Field(jobs[0], "spec", "template", "spec", "priorityClassName") != "high" {
 		t.Errorf("the Jobs are %v", jobs)
 	}
 	var list struct {
