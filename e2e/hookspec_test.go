@@ -15,7 +15,7 @@ func TestHooksPassTheRestrictedPodSecurityLevel(t *testing.T) {
 	kubectl, err := tools.Kubectl.Path()
 	s.must(err)
 	create := func(args ...string) result {
-		rendered := s.run(joined(web, 5), s.Standdown, append([]string{"render", "-", "--hook-image=" + bed.HookImage}, args...)...)
+		rendered := s.run(joined(web, 5), s.Standdown, append([]string{"render", "-", "--hooks=always", "--hook-image=" + bed.HookImage}, args...)...)
 		s.expect(rendered, 0)
 		return s.run(rendered.stdout, kubectl, "create", "--filename=-", "--selector=standdown/hook", "--dry-run=server", "--warnings-as-errors", "--namespace="+s.ns)
 	}

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"context"
 	"slices"
 	"strings"
 	"testing"
@@ -19,7 +20,7 @@ const serverSide = "ServerSideApply=true"
 func (s *scene) runningApp(settings bed.AppSettings) *bed.App {
 	s.t.Helper()
 	native := settings
-	native.Source, native.SelfHeal = bed.Native, false
+	native.Source, native.Automated, native.SelfHeal = bed.Native, false, false
 	app := s.newApp(native)
 	s.release(app, bed.Services(), bed.Deployment{Replicas: 5}.YAML())
 	s.awaitPods(5, 0)
@@ -46,6 +47,29 @@ func (s *scene) ship(app *bed.App, tag string, d bed.Deployment, r bed.Rollout) 
 	s.awaitPhase(web, "Healthy")
 	s.must(app.AwaitGreen(s.ctx))
 	return metered()
+}
+
+// startSync commits manifests and syncs them meanwhile. The function that it returns waits for
+// the sync to end, which it must do in the given phase.
+func (s *scene) startSync(app *bed.App, manifests ...string) func(phase string) bed.AppStatus {
+	s.t.Helper()
+	s.must(app.Commit(s.ctx, bed.Files(manifests...)))
+	ctx, cancel := context.WithTimeout(s.ctx, patience)
+	s.t.Cleanup(cancel)
+	var status bed.AppStatus
+	ended := make(chan error, 1)
+	go func() {
+		var err error
+		status, err = app.Sync(ctx)
+		ended <- err
+	}()
+	return func(phase string) bed.AppStatus {
+		s.t.Helper()
+		if s.must(<-ended); status.OperationState.Phase != phase {
+			s.t.Fatalf("want the sync to end as %s, got %+v", phase, status.OperationState)
+		}
+		return status
+	}
 }
 
 // doubledApp returns a natively rendered app that has met the fault.
@@ -124,7 +148,7 @@ func (s *scene) expectQuietReleases(app *bed.App, d bed.Deployment, r bed.Rollou
 	s.expectCount(web, 0)
 	s.awaitCondition(web, pair.ConditionHandedOver, core.Drained)
 	for _, run := range s.HookRuns(s.ns) {
-		if run.Failed || strings.Count(run.Log, "\n") != 1 || strings.Contains(run.Log, "relaxed") || strings.Contains(run.Log, "forbidden") {
+		if run.Failed || strings.Count(run.Log, "\n") != 1 || strings.Contains(run.Log, "stopped waiting") || strings.Contains(run.Log, "forbidden") {
 			s.t.Errorf("want one line about a hook that went well, got %+v", run)
 		}
 	}
@@ -144,6 +168,7 @@ func TestFreshInstallIntoANamespaceThatTheAppCreates(t *testing.T) {
 			app := s.newApp(settings)
 			s.must(app.Release(s.ctx, files))
 			s.awaitPods(0, 5)
+			s.awaitPhase(web, "Healthy")
 			s.contains(s.HookRuns(s.ns)[0].Log, "does not exist yet")
 			s.expectQuietReleases(app, five, progressive)
 		})
@@ -174,7 +199,7 @@ func TestMarkModeUnderRespectIgnoreDifferencesNeitherDipsNorDoubles(t *testing.T
 
 func TestAFailedFirstRevisionDrainsOnceItIsFixed(t *testing.T) {
 	s := newScene(t)
-	app := s.runningApp(bed.AppSettings{Source: bed.Plugin()})
+	app := s.runningApp(bed.AppSettings{Source: bed.Plugin("hooks=always")})
 	metered := s.Meter(s.ns)
 
 	// The Rollout's pods never turn ready, so it runs past its deadline and fails the sync.

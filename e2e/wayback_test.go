@@ -36,11 +36,36 @@ func TestRemovingTheRolloutOnRevisionTwoLosesNoPodAndLeavesNoRole(t *testing.T) 
 
 func TestAHandbackFollowedByItsCommitLosesNoPod(t *testing.T) {
 	s := newScene(t)
-	app := s.runningApp(bed.AppSettings{Source: bed.Plugin("take-over=true")})
+	app := s.runningApp(bed.AppSettings{Source: bed.Plugin("take-over=true", "hooks=always")})
 	s.takeOver(app, five, progressive)
 	metered := s.Meter(s.ns)
 	s.expect(s.standdown("handback", web), 0, "handed back")
 	s.removeRollout(app, five, metered)
+}
+
+func TestARevertTakesAwayTheMarkOfASyncThatFailed(t *testing.T) {
+	// It runs after standdown's PreSync has labelled the live Deployment, and the bed cannot run its image.
+	const failingHook = `---
+apiVersion: batch/v1
+kind: Job
+metadata: {name: migrate, annotations: {argocd.argoproj.io/hook: PreSync, argocd.argoproj.io/sync-wave: "1"}}
+spec: {backoffLimit: 0, template: {spec: {restartPolicy: Never, containers: [{name: migrate, image: registry.example.com/migrate}]}}}
+`
+	t.Parallel()
+	for name, options := range map[string][]string{"client-side": nil, "server-side": {serverSide}} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			app := s.runningApp(bed.AppSettings{Source: bed.Plugin("mode=mark"), SyncOptions: options})
+			s.startSync(app, bed.Services(), five.YAML(), progressive.YAML(), failingHook)("Failed")
+			s.contains(s.deployment(web).Labels[pair.LabelMode], pair.ModeMark)
+
+			s.release(app, bed.Services(), five.YAML())
+			if labels := s.deployment(web).Labels; len(labels) > 0 {
+				t.Fatalf("the Deployment still has %v", labels)
+			}
+			s.must(app.AwaitGreen(s.ctx))
+		})
+	}
 }
 
 func TestTheWayBackInThreeCommits(t *testing.T) {
@@ -64,10 +89,8 @@ func TestTheWayBackInThreeCommits(t *testing.T) {
 
 			both := []string{bed.Services(), five.YAML(), bed.Rollout{Replicas: 5, ScaleDown: pair.Never}.YAML()}
 			s.release(app, both...)
-			if len(settings.SyncOptions) > 0 {
-				s.kubectl("", "label", "deployment", web, pair.LabelMode+"-")
-			}
 			// The Deployment is applied before the Rollout, so Argo Rollouts may have drained it once more.
+			// And the ignore rule has kept a marked count in the sync that took the mark away.
 			s.release(app, both...)
 			s.awaitPods(5, 5)
 

@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 )
 
@@ -30,8 +31,8 @@ type AppSettings struct {
 	// Source is the YAML of spec.source, less the repository: Native, Plugin or any other.
 	Source      string
 	SyncOptions []string
-	// SelfHeal turns automatic sync on, with pruning and self-heal.
-	SelfHeal bool
+	// Automated turns automatic sync on, with pruning. SelfHeal does so with self-heal too.
+	Automated, SelfHeal bool
 	// IgnoreDifferences is the YAML of spec.ignoreDifferences.
 	IgnoreDifferences string
 }
@@ -110,8 +111,8 @@ func (a *App) Configure(ctx context.Context, settings AppSettings) error {
 	}
 	source["repoURL"], source["targetRevision"] = "file://"+a.Repository, a.revision
 	automated := ""
-	if settings.SelfHeal {
-		automated = "automated: {prune: true, selfHeal: true}"
+	if settings.Automated || settings.SelfHeal {
+		automated = fmt.Sprintf("automated: {prune: true, selfHeal: %t}", settings.SelfHeal)
 	}
 	if settings.IgnoreDifferences == "" {
 		settings.IgnoreDifferences = "[]"
@@ -134,7 +135,7 @@ spec:
 // Sync syncs the latest commit, or lets an automatic sync do so, and returns once that has ended.
 // The error is about getting that far; the status tells how the sync went.
 func (a *App) Sync(ctx context.Context) (AppStatus, error) {
-	if !a.settings.SelfHeal {
+	if !a.settings.Automated && !a.settings.SelfHeal {
 		return a.sync(ctx, "hook")
 	}
 	if err := a.Configure(ctx, a.settings); err != nil {
@@ -155,12 +156,21 @@ func (a *App) sync(ctx context.Context, strategy string) (AppStatus, error) {
 	operation := fmt.Sprintf(`{"status": {"operationState": null},
 		"operation": {"info": [{"name": "id", "value": %q}], "sync": {"revision": %q, "prune": true, "syncOptions": %s, "syncStrategy": {%q: {}}}}}`,
 		id, a.revision, toJSON(a.settings.SyncOptions), strategy)
-	if err := a.request(a.bed.Clientset.RESTClient().Patch(types.MergePatchType)).Body([]byte(operation)).Do(ctx).Error(); err != nil {
+	if err := a.patch(ctx, operation); err != nil {
 		return AppStatus{}, err
 	}
 	return a.awaitOperation(ctx, func(s AppStatus) bool {
 		return len(s.OperationState.Operation.Info) > 0 && s.OperationState.Operation.Info[0].Value == id
 	})
+}
+
+// Terminate ends the sync that is under way, as `argocd app terminate-op` does.
+func (a *App) Terminate(ctx context.Context) error {
+	return a.patch(ctx, `{"status": {"operationState": {"phase": "Terminating"}}}`)
+}
+
+func (a *App) patch(ctx context.Context, patch string) error {
+	return a.request(a.bed.Clientset.RESTClient().Patch(types.MergePatchType)).Body([]byte(patch)).Do(ctx).Error()
 }
 
 func (a *App) awaitOperation(ctx context.Context, ours func(AppStatus) bool) (status AppStatus, err error) {
@@ -212,7 +222,24 @@ func (a *App) Status(ctx context.Context) (AppStatus, error) {
 
 // Delete removes the Application, leaves what it deployed, and frees Argo CD from watching it.
 func (a *App) Delete(ctx context.Context) error {
-	return a.request(a.bed.Clientset.RESTClient().Delete()).Do(ctx).Error()
+	return client.IgnoreNotFound(a.request(a.bed.Clientset.RESTClient().Delete()).Do(ctx).Error())
+}
+
+// DeleteWithResources removes the Application and all that it deployed, and returns once it is gone.
+func (a *App) DeleteWithResources(ctx context.Context) error {
+	if err := a.patch(ctx, `{"metadata": {"finalizers": ["resources-finalizer.argocd.argoproj.io"]}}`); err != nil {
+		return err
+	}
+	if err := a.Delete(ctx); err != nil {
+		return err
+	}
+	return Await(ctx, func() error {
+		status, err := a.Status(ctx)
+		if err == nil {
+			return fmt.Errorf("%s is still there: %+v", a.Name, status)
+		}
+		return client.IgnoreNotFound(err)
+	})
 }
 
 func (a *App) request(r *rest.Request) *rest.Request {

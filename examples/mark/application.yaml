@@ -1,4 +1,5 @@
-# The Deployment keeps its count in the manifest. Argo CD needs the rule in deploy/ignore-rule.
+# The Deployment keeps its count in the manifest, and a PostSync hook drains it after each sync.
+# Before 3.6, Argo CD also needs the rule in deploy/ignore-rule.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
@@ -15,6 +16,10 @@ spec:
       parameters:
         - name: mode
           string: mark
+        # PostSync holds the next commit until the whole app is Healthy. If the controller runs,
+        # it can do the draining instead:
+        # - name: hooks
+        #   string: presync
   destination:
     server: https://kubernetes.default.svc
     namespace: web-mark
