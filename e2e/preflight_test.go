@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"testing"
 
+	appsv1 "k8s.io/api/apps/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/standdown/standdown/e2e/bed"
 	"github.com/standdown/standdown/e2e/tools"
 	"github.com/standdown/standdown/internal/preflight"
@@ -45,13 +48,48 @@ func withKubectl(name string, flags []string, args ...string) applier {
 	return applier{name, flags, func(s *scene, manifests string) { s.kubectl(manifests, append(args, "--filename=-")...) }}
 }
 
-func withHelm(name string, helm tools.Program) applier {
+func withHelm(name string, helm tools.Program, args ...string) applier {
 	return applier{name: name, apply: func(s *scene, manifests string) {
 		path, err := helm.Path()
 		s.must(err)
 		chart := sample.Files{"Chart.yaml": "apiVersion: v2\nname: shop\nversion: 1.0.0\n", "templates/all.yaml": manifests}.Write(s.t)
-		s.expect(s.run("", path, "upgrade", "--install", "shop", chart, "--namespace="+s.ns), 0)
+		s.expect(s.run("", path, append([]string{"upgrade", "--install", "shop", chart, "--namespace=" + s.ns}, args...)...), 0)
 	}}
+}
+
+// underName leaves a release as a program does that has Helm built in, and writes under a name of its own.
+func underName(manager string, helm applier) applier {
+	return applier{name: helm.name, apply: func(s *scene, manifests string) {
+		helm.apply(s, manifests)
+		s.eachDeployment(func(d *appsv1.Deployment) {
+			for i := range d.ManagedFields {
+				if d.ManagedFields[i].Manager == "helm" {
+					d.ManagedFields[i].Manager = manager
+				}
+			}
+		})
+	}}
+}
+
+// adopting has Helm take over what kubectl applied, which keeps its last-applied annotation.
+func adopting(kubectl, helm applier) applier {
+	return applier{name: helm.name, apply: func(s *scene, manifests string) {
+		kubectl.apply(s, manifests)
+		helm.apply(s, manifests)
+	}}
+}
+
+func (s *scene) eachDeployment(edit func(*appsv1.Deployment)) {
+	s.t.Helper()
+	var list appsv1.DeploymentList
+	s.must(s.Client.List(s.ctx, &list, client.InNamespace(s.ns)))
+	for _, listed := range list.Items {
+		s.await(func() error {
+			d := s.deployment(listed.Name)
+			edit(d)
+			return s.Client.Update(s.ctx, d)
+		})
+	}
 }
 
 func TestPreflightPredictsWhatTheAPIServerDoes(t *testing.T) {
@@ -62,6 +100,9 @@ func TestPreflightPredictsWhatTheAPIServerDoes(t *testing.T) {
 	created := withKubectl("created", nil, "create")
 	replaced := withKubectl("replace", []string{"--apply=replace"}, "replace")
 	helm3, helm4 := withHelm("helm3", tools.Helm3), withHelm("server-side as helm", tools.Helm4)
+	helm4AsInstalled, helm4ClientSide := withHelm("helm3", tools.Helm4), withHelm("helm3", tools.Helm4, "--server-side=false")
+	helm4Turning := withHelm("server-side as helm", tools.Helm4, "--server-side=true")
+	helm4Turning.flags = []string{"--apply=server-side"}
 
 	for _, c := range []struct {
 		first, next applier
@@ -71,6 +112,9 @@ func TestPreflightPredictsWhatTheAPIServerDoes(t *testing.T) {
 		{clientSide, clientSide, 1}, {clientSide, serverSide, 1}, {clientSide, flux, 1}, {clientSide, replaced, 1},
 		{serverSide, serverSide, 1}, {serverSide, clientSide, 5}, {serverSide, flux, 5}, {flux, flux, 1},
 		{created, clientSide, 5}, {created, serverSide, 5}, {helm3, helm3, 1}, {helm4, helm4, 1},
+		{helm3, helm4AsInstalled, 1}, {helm4ClientSide, helm4AsInstalled, 1}, {helm3, helm4Turning, 1},
+		{underName("helm-controller", helm3), helm4AsInstalled, 1},
+		{adopting(clientSide, withHelm("helm3", tools.Helm3, "--take-ownership")), helm4AsInstalled, 1},
 	} {
 		t.Run(c.first.name+" then "+c.next.name, func(t *testing.T) {
 			s := newScene(t)

@@ -27,7 +27,10 @@ func newPreflightCommand() *cobra.Command {
 		Short:   "Predict what applying a render does to each live count, with and without a claim",
 		Long: `Render PATH, and predict from the live cluster what applying it does to the count of each managed
 Deployment, with and without a claim. It is for those who apply with kubectl, Flux or Helm, where no
-hook makes the claim. It only reads.
+hook makes the claim. It only reads, and predicts what happens without the guard.
+
+The kind of apply "helm3" is also that of Helm 4 and Flux's helm-controller for a release that was
+installed client-side.
 
 It exits with 0 if no count would fall, 1 if one would, and 2 if it could not run.`,
 		Example: `  standdown preflight overlays/production -n shop

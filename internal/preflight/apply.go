@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"cmp"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -12,7 +11,8 @@ import (
 	"github.com/standdown/standdown/internal/pair"
 )
 
-// Kinds of apply. Auto stands for the one that was last used.
+// Kinds of apply. Auto stands for the one that was last used. Helm3 is how Helm 3 patches, which Helm 4 and Flux's
+// helm-controller go on doing for a release that was installed so.
 const (
 	Auto       = "auto"
 	ClientSide = "client-side"
@@ -36,15 +36,18 @@ func (a Apply) String() string {
 }
 
 func (a Apply) completed(live *appsv1.Deployment) Apply {
-	last := Apply{Kind: ClientSide}
+	last, helm := Apply{Kind: ClientSide}, ""
 	if live != nil {
 		last = lastUsed(live)
+	}
+	if last.Kind == Helm3 {
+		helm = helmManager(live)
 	}
 	if a.Kind == Auto && a.Manager == "" {
 		return last
 	}
 	if a.Kind == Auto || a.Kind == ServerSide {
-		return Apply{Kind: ServerSide, Manager: cmp.Or(a.Manager, last.Manager, "kubectl")}
+		return Apply{Kind: ServerSide, Manager: cmp.Or(a.Manager, last.Manager, helm, "kubectl")}
 	}
 	return Apply{Kind: a.Kind}
 }
@@ -54,22 +57,30 @@ func lastUsed(live *appsv1.Deployment) Apply {
 	if core.SyncsByReplace(live) {
 		return Apply{Kind: Replace}
 	}
-	var applier *metav1.ManagedFieldsEntry
-	for _, entry := range core.OwnersOf(live, "spec", "selector") {
-		if entry.Operation == metav1.ManagedFieldsOperationApply && (applier == nil || !entry.Time.Before(applier.Time)) {
-			applier = &entry
-		}
+	applier := latest(core.OwnersOf(live, "spec", "selector"), func(e entry) bool { return e.Operation == metav1.ManagedFieldsOperationApply })
+	if helmPatchedLast(live, applier) {
+		return Apply{Kind: Helm3}
 	}
 	// A server-side apply takes last-applied over or removes it. The claim's edit of it is no apply.
-	_, hasLastApplied := live.Annotations[corev1.LastAppliedConfigAnnotation]
-	writer := core.WriterOf(live, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
-	clientSideSince := hasLastApplied && writer != core.UnknownWriter && writer != pair.FieldManager
-	switch {
-	case applier != nil && !clientSideSince:
+	writer := lastAppliedWriter(live)
+	if applier != nil && (writer == core.UnknownWriter || writer == pair.FieldManager) {
 		return Apply{Kind: ServerSide, Manager: applier.Manager}
-	case !hasLastApplied && slices.ContainsFunc(live.ManagedFields, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == "helm" }):
-		return Apply{Kind: Helm3}
-	default:
-		return Apply{Kind: ClientSide}
 	}
+	return Apply{Kind: ClientSide}
+}
+
+func lastAppliedWriter(live *appsv1.Deployment) string {
+	return core.WriterOf(live, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+}
+
+type entry = metav1.ManagedFieldsEntry
+
+// latest returns the newest of the entries that match, or nil.
+func latest(entries []entry, match func(entry) bool) (newest *entry) {
+	for _, e := range entries {
+		if e.Subresource == "" && match(e) && (newest == nil || !e.Time.Before(newest.Time)) {
+			newest = &e
+		}
+	}
+	return newest
 }

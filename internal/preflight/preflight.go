@@ -80,8 +80,10 @@ func (p Prediction) Advice() string {
 		return fmt.Sprintf("%s; first run: standdown claim %s --namespace %s", change, p.Name, p.Namespace)
 	case p.declared:
 		return change + ", which is the count that the render declares"
+	case p.Kind == Helm3:
+		return change + ", and no claim holds against a Helm release that is applied client-side; install the guard, use mode mark, or strip only once the Rollout serves"
 	default:
-		return fmt.Sprintf("%s, and no claim holds against %s; use mode mark, or strip only once the Rollout serves", change, p.Kind)
+		return fmt.Sprintf("%s, and no claim holds against %s; install the guard, use mode mark, or strip only once the Rollout serves", change, p.Kind)
 	}
 }
 
@@ -153,6 +155,10 @@ func serverSide(live *appsv1.Deployment, declared *int32, manager string) (*diff
 	clientSide := sets.New[string]()
 	for _, entry := range csaupgrade.FindFieldsOwners(live.ManagedFields, metav1.ManagedFieldsOperationUpdate, lastApplied) {
 		clientSide.Insert(entry.Manager)
+	}
+	// Helm hands over its own fields instead, when a release turns to server-side apply.
+	if manager == helmManager(live) {
+		clientSide = sets.New(manager)
 	}
 	now := countOnly(live.Spec.Replicas)
 	now.SetManagedFields(live.ManagedFields)
