@@ -60,10 +60,12 @@ linters:
           deny: [*module]
         pure:
           list-mode: lax
-          files: ["**/internal/cluster/core/*.go", "**/internal/cluster/plan/*.go", "**/internal/cluster/audit/*.go", "**/internal/cluster/metric/*.go", "!$test"]
+          files: ["**/internal/cluster/core/*.go", "**/internal/cluster/plan/*.go", "**/internal/cluster/audit/*.go", "**/internal/cluster/gitops/*.go", "**/internal/cluster/paste/*.go", "**/internal/cluster/metric/*.go", "!$test"]
           allow:
             - github.com/standdown/standdown/internal/pair
             - github.com/standdown/standdown/internal/cluster/core
+            - github.com/standdown/standdown/internal/cluster/gitops
+            - github.com/standdown/standdown/internal/cluster/paste
           deny:
             - *module
             - {pkg: context, desc: this package is pure}
