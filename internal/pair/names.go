@@ -66,7 +66,7 @@ var Annotations = []Term{
 	{AnnotationMode, "On a Deployment. `strip` or `mark`: overrides the `mode` option."},
 	{AnnotationRollout, "On a Deployment whose Rollout is rendered elsewhere. The Rollout's name: render the Deployment as managed."},
 	{AnnotationIgnore, "On any object. Findings to silence, separated by commas."},
-	{AnnotationHold, "On a live Deployment. Any value: do not scale it. `handover` and `handback` keep their direction and size here, as in `handback:10`."},
+	{AnnotationHold, "On a live Deployment. Any value: do not scale it. `handover` and `handback` keep their direction and size here, as in `handback:10`. Such a hold no longer counts once newer Rollouts have replaced those of the move."},
 	{AnnotationDeclaredReplicas, "Written by `strip`: the count that git declared. `handback` restores an orphan to it."},
 	{AnnotationRestore, "On a Deployment. `never`: do not scale it up when its Rollouts go, and do not keep their pods."},
 	{AnnotationHeldReplicas, "Written by the guard: the last count that it held back, who asked for it, and when."},

@@ -80,18 +80,6 @@ func (s Snapshot) Available() (total int32) {
 	return total
 }
 
-// Hold returns the value of the hold, if there is one.
-func (s Snapshot) Hold() (value string, held bool) {
-	value, held = s.Deployment.Annotations[pair.AnnotationHold]
-	return value, held
-}
-
-// Move returns the handover or handback that holds the pair, if one does.
-func (s Snapshot) Move() (pair.Move, bool) {
-	hold, _ := s.Hold()
-	return pair.ParseMove(hold)
-}
-
 // FirstRollout returns the first Rollout that matches, or nil.
 func (s Snapshot) FirstRollout(match func(*pair.Rollout) bool) *pair.Rollout {
 	for i := range s.Rollouts {

@@ -32,6 +32,7 @@ func Trim(object any) any {
 
 func trimRollout(r *pair.Rollout) *pair.Rollout {
 	trimmed := &pair.Rollout{ObjectMeta: TrimMeta(r.ObjectMeta), Spec: pair.RolloutSpec{Replicas: r.Spec.Replicas, WorkloadRef: r.Spec.WorkloadRef}, Status: r.Status}
+	trimmed.CreationTimestamp = r.CreationTimestamp
 	if r.Desired() == 0 {
 		trimmed.ManagedFields = countOwners(r)
 	}
@@ -67,6 +68,9 @@ func TrimDeployment(d *appsv1.Deployment) *appsv1.Deployment {
 		Status:     appsv1.DeploymentStatus{AvailableReplicas: d.Status.AvailableReplicas, ObservedGeneration: d.Status.ObservedGeneration},
 	}
 	trimmed.ManagedFields = countOwners(d)
+	if hold, dated := core.HoldDate(d); dated {
+		trimmed.ManagedFields = append(trimmed.ManagedFields, hold)
+	}
 	if count, applied := core.LastAppliedCount(d); applied {
 		metav1.SetMetaDataAnnotation(&trimmed.ObjectMeta, corev1.LastAppliedConfigAnnotation, fmt.Sprintf(`{"spec":{"replicas":%d}}`, count))
 	}

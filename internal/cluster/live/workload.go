@@ -15,10 +15,6 @@ import (
 	"github.com/standdown/standdown/internal/pair"
 )
 
-// holdManager writes the hold. After a server-side apply, kubectl drops every field of a manager that
-// has updated last-applied, as the claim does, so the hold cannot share the claim's manager.
-const holdManager = pair.FieldManager + "-hold"
-
 // Workload is a snapshot with the pods and Services that a move must mind.
 type Workload struct {
 	core.Snapshot
@@ -80,7 +76,7 @@ func (c *Cluster) SetHold(ctx context.Context, seen *appsv1.Deployment, move *pa
 	if move != nil {
 		edit.Annotations[pair.AnnotationHold] = new(move.String())
 	}
-	if err := c.client.Patch(ctx, named(seen), jsonPatch{types.MergePatchType, metaPatch{edit}}, client.FieldOwner(holdManager)); err != nil {
+	if err := c.client.Patch(ctx, named(seen), jsonPatch{types.MergePatchType, metaPatch{edit}}, client.FieldOwner(core.HoldManager)); err != nil {
 		return fmt.Errorf("write %s on Deployment %s: %w", pair.AnnotationHold, client.ObjectKeyFromObject(seen), err)
 	}
 	return nil
