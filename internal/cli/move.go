@@ -18,8 +18,9 @@ func newHandoverCommand() *cobra.Command {
 	return newMoveCommand(&cobra.Command{
 		Use:   "handover NAME",
 		Short: "Move a Deployment's pods to its Rollout in bounded steps",
-		Long: `Move a Deployment's pods to its Rollout in bounded steps. Create the Rollout with replicas: 0 and
-scaleDown: never first. If it is interrupted, the same command resumes.`,
+		Long: `Move a Deployment's pods to its Rollout in bounded steps. Create the Rollout first, with scaleDown: never
+and no replicas, so that no sync sets its count back. If it is interrupted, the same command resumes.
+It refuses a Deployment that a person holds, and a move that self-heal would undo.`,
 		Example: `  standdown handover basket --max-surge 2
   standdown handover basket --partition 3 --dry-run`,
 	}, &move.Options{Direction: pair.Handover})
@@ -31,7 +32,7 @@ func newHandbackCommand() *cobra.Command {
 		Use:   "handback NAME",
 		Short: "Move the Rollouts' pods back to the Deployment in bounded steps",
 		Long: `Move the Rollouts' pods back to the Deployment in bounded steps, or bring an orphaned Deployment back
-to its declared count. It leaves standdown/hold set. If it is interrupted, the same command resumes.`,
+to the count that it had. It leaves standdown/hold set. If it is interrupted, the same command resumes.`,
 		Example: `  standdown handback basket --release-services
   standdown handback orphan --replicas 5`,
 	}, o)
@@ -63,9 +64,14 @@ func newMoveCommand(cmd *cobra.Command, o *move.Options) *cobra.Command {
 			ctx, cancel = context.WithTimeoutCause(ctx, *timeout, fmt.Errorf("timed out after %s", *timeout))
 			defer cancel()
 		}
-		display := newMoveDisplay(cmd.OutOrStdout())
+		o.Commands = pasteLike(cmd)
+		display := newMoveDisplay(cmd.OutOrStdout(), cmd.ErrOrStderr())
 		defer display.erase()
-		return move.Run(ctx, cluster, client.ObjectKey{Namespace: namespace, Name: args[0]}, *o, display)
+		// A dry run has nothing to show for itself but its output.
+		if err := move.Run(ctx, cluster, client.ObjectKey{Namespace: namespace, Name: args[0]}, *o, display); err != nil || !o.DryRun {
+			return err
+		}
+		return display.err
 	}
 	return cmd
 }

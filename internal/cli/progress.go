@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -14,25 +15,33 @@ import (
 
 // moveDisplay shows a move: on a terminal with bars that are redrawn in place, elsewhere as plain lines.
 type moveDisplay struct {
-	out   io.Writer
-	start time.Time
+	out, warnings io.Writer
+	start         time.Time
+	// err is the first failure to print a change.
+	err error
 	// width is the terminal's, or 0; drawn is how many lines the next output replaces.
 	width, drawn int
 	lastWait     string
 }
 
-func newMoveDisplay(out io.Writer) *moveDisplay {
-	d := &moveDisplay{out: out, start: time.Now()}
+func newMoveDisplay(out, warnings io.Writer) *moveDisplay {
+	d := &moveDisplay{out: out, warnings: warnings, start: time.Now()}
 	if file, ok := out.(*os.File); ok && os.Getenv("TERM") != "dumb" {
 		d.width, _, _ = term.GetSize(int(file.Fd()))
 	}
 	return d
 }
 
+func (d *moveDisplay) Warn(text string) {
+	d.erase()
+	_, _ = fmt.Fprintln(d.warnings, "standdown: warning:", plainLine(text))
+}
+
 func (d *moveDisplay) Did(text string) {
 	d.erase()
 	d.lastWait = ""
-	_, _ = fmt.Fprintln(d.out, text)
+	_, err := fmt.Fprintln(d.out, text)
+	d.err = cmp.Or(d.err, err)
 }
 
 func (d *moveDisplay) Waiting(pools []move.Pool, reason string) {

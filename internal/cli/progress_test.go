@@ -17,7 +17,7 @@ func TestAMoveIsRedrawnOnATerminalAndPlainElsewhere(t *testing.T) {
 		80: frame + frame + "done\n",
 	} {
 		var out strings.Builder
-		display := newMoveDisplay(&out)
+		display := newMoveDisplay(&out, &out)
 		display.width = width
 		display.Waiting(pools, "pods")
 		display.Waiting(pools, "pods")

@@ -2,29 +2,32 @@ package move
 
 import (
 	"cmp"
-	"strconv"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/cluster/plan"
 	"github.com/standdown/standdown/internal/pair"
 )
 
 // total returns how many pods are wanted in all, and how many the pools are sized for now.
-func (m *mover) total(l layout) (wanted, sizedFor int32, err error) {
+func (o Options) total(l layout) (wanted, sizedFor int32, err error) {
 	old := l.state(0).OldSize()
 	// A hold outlives its handback. It says nothing about today's size once the old pools have
 	// outgrown it, or to a move the other way that has yet to begin.
-	if held, ok := l.Move(); ok && held.Replicas >= max(old, 1) && (held.Direction == m.Direction || l.target.Size > 0) {
-		return cmp.Or(m.Replicas, held.Replicas), held.Replicas, nil
+	if held, ok := l.Move(); ok && held.Replicas >= max(old, 1) && (held.Direction == o.Direction || l.target.Size > 0) {
+		return cmp.Or(o.Replicas, held.Replicas), held.Replicas, nil
 	}
-	wanted = cmp.Or(m.Replicas, old)
-	if wanted == 0 && l.target.Size == 0 && m.Direction == pair.Handback {
-		declared, err := strconv.ParseInt(l.Deployment.Annotations[pair.AnnotationDeclaredReplicas], 10, 32)
-		if err != nil || declared < 1 {
-			return 0, 0, stopf("%s is at 0 and has no count in %s to return to; give --replicas", l.target.Name, pair.AnnotationDeclaredReplicas)
+	// A person's hold leaves no room for the total, and half-way through a move neither side has it.
+	if l.personsHold() != nil && o.Replicas == 0 && old > 0 && l.mayBeUnderWay() {
+		return 0, 0, stopf("a move may be under way (%s), and %s does not say how many pods it is about; give --replicas", Describe(l.pools()), pair.AnnotationHold)
+	}
+	wanted = cmp.Or(o.Replicas, old)
+	if wanted == 0 && l.target.Size == 0 && o.Direction == pair.Handback {
+		if wanted = l.RestoreCount(); wanted == 0 {
+			return 0, 0, stopf("%s is at 0, and nothing on it says how many pods it had; give --replicas", l.target.Name)
 		}
-		wanted = int32(declared)
 	}
 	// Pools that no move has sized are in no proportion worth keeping.
 	if old == 0 || l.target.Size > 0 {
@@ -33,8 +36,13 @@ func (m *mover) total(l layout) (wanted, sizedFor int32, err error) {
 	return wanted, old, nil
 }
 
+// mayBeUnderWay reports whether a move was the last to scale a pool that has pods.
+func (l layout) mayBeUnderWay() bool {
+	return slices.ContainsFunc(l.pools(), func(pool Pool) bool { return pool.Size > 0 && core.Writer(pool.object) == l.writer(pool) })
+}
+
 // resolve turns the options' percentages into numbers of pods.
-func (m *mover) resolve(total int32) (plan.Goal, error) {
+func (o Options) resolve(total int32) (plan.Goal, error) {
 	goal := plan.Goal{Total: total}
 	for _, amount := range []struct {
 		flag    string
@@ -42,9 +50,9 @@ func (m *mover) resolve(total int32) (plan.Goal, error) {
 		roundUp bool
 		into    *int32
 	}{
-		{"--partition", m.Partition, true, &goal.Partition},
-		{"--max-surge", m.MaxSurge, true, &goal.Surge},
-		{"--max-unavailable", m.MaxUnavailable, false, &goal.Unavailable},
+		{"--partition", o.Partition, true, &goal.Partition},
+		{"--max-surge", o.MaxSurge, true, &goal.Surge},
+		{"--max-unavailable", o.MaxUnavailable, false, &goal.Unavailable},
 	} {
 		pods, err := intstr.GetScaledValueFromIntOrPercent(&amount.value, int(total), amount.roundUp)
 		if err != nil || pods < 0 {

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/standdown/standdown/internal/cluster/gitops"
 	"github.com/standdown/standdown/internal/cluster/live"
 	"github.com/standdown/standdown/internal/cluster/plan"
 	"github.com/standdown/standdown/internal/pair"
@@ -24,6 +25,7 @@ type Pool struct {
 	object metav1.Object
 	// rollout is nil for the Deployment.
 	rollout *pair.Rollout
+	sync    gitops.Sync
 }
 
 // layout is a workload sorted into the pools that capacity leaves and the one that it goes to.
@@ -34,7 +36,7 @@ type layout struct {
 	target    Pool
 }
 
-func newLayout(w live.Workload, direction pair.Direction) layout {
+func newLayout(w live.Workload, argo gitops.ArgoCD, direction pair.Direction) layout {
 	pool := func(kind string, o metav1.Object, size, available int32) Pool {
 		// A status knows of minReadySeconds but lags; the pods themselves do not lag.
 		var ready int32
@@ -46,11 +48,12 @@ func newLayout(w live.Workload, direction pair.Direction) layout {
 		return Pool{Name: kind + " " + o.GetName(), Pool: plan.Pool{Size: size, Available: min(size, available, ready)}, uid: o.GetUID(), object: o}
 	}
 	deployment := pool("Deployment", w.Deployment, w.Replicas(), w.Deployment.Status.AvailableReplicas)
+	deployment.sync = argo.OfDeployment(w.Deployment)
 	rollouts := make([]Pool, len(w.Rollouts))
 	for i := range w.Rollouts {
 		r := &w.Rollouts[i]
 		rollouts[i] = pool("Rollout", r, r.Desired(), r.Status.AvailableReplicas)
-		rollouts[i].rollout = r
+		rollouts[i].rollout, rollouts[i].sync = r, argo.OfRollout(r)
 	}
 	slices.SortStableFunc(rollouts, func(a, b Pool) int { return a.rollout.CreationTimestamp.Compare(b.rollout.CreationTimestamp.Time) })
 
@@ -66,6 +69,21 @@ func serving(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
+}
+
+// personsHold returns the hold if no move wrote it, or nil.
+func (l layout) personsHold() *string {
+	hold, held := l.Hold()
+	if _, ours := l.Move(); !held || ours {
+		return nil
+	}
+	return &hold
+}
+
+func (l layout) holdHasLapsed() bool {
+	_, set := l.Deployment.Annotations[pair.AnnotationHold]
+	_, held := l.Hold()
+	return set && !held
 }
 
 // pools returns the old pools and then the target.
@@ -113,12 +131,19 @@ func Describe(pools []Pool) string {
 	return strings.Join(parts, ", ")
 }
 
-func describeChange(before, after []Pool) string {
-	var parts []string
-	for i, pool := range after {
-		if pool.Size != before[i].Size {
-			parts = append(parts, fmt.Sprintf("%s from %d to %d", pool.Name, before[i].Size, pool.Size))
+func scalesBetween(before, after []Pool) (scales []scale) {
+	for i, pool := range before {
+		if pool.Size != after[i].Size {
+			scales = append(scales, scale{pool, after[i].Size})
 		}
+	}
+	return scales
+}
+
+func describeScales(scales []scale) string {
+	var parts []string
+	for _, s := range scales {
+		parts = append(parts, fmt.Sprintf("%s from %d to %d", s.Name, s.Size, s.to))
 	}
 	if len(parts) == 0 {
 		return "record the new total"

@@ -8,10 +8,16 @@ import (
 	"github.com/standdown/standdown/internal/pair"
 )
 
-func refusePair(l layout) error {
-	name := l.Deployment.Name
+func (o Options) refusePair(l layout) error {
+	namespace, name := l.Deployment.Namespace, l.Deployment.Name
+	// A handback leaves the hold standing, so it can go on under it.
+	if hold := l.personsHold(); hold != nil && l.direction == pair.Handover {
+		return stopf("Deployment %s is held: %s set %s to %q. A handover would scale it down; once it may, run %s", name,
+			core.WriterOf(l.Deployment, "metadata", "annotations", pair.AnnotationHold), pair.AnnotationHold, *hold,
+			o.Commands.Kubectl(namespace, "annotate", "deployment", name, pair.AnnotationHold+"-"))
+	}
 	if l.direction == pair.Handover && len(l.Rollouts) == 0 {
-		return stopf("no Rollout refers to Deployment %s; create one with replicas: 0 and scaleDown: never first", name)
+		return stopf("no Rollout refers to Deployment %s; create one with scaleDown: never and no replicas first", name)
 	}
 	if l.direction == pair.Handover && len(l.Rollouts) > 1 {
 		return stopf("%d Rollouts refer to Deployment %s, and a handover fills one; remove the others first", len(l.Rollouts), name)
@@ -21,7 +27,7 @@ func refusePair(l layout) error {
 			"set scaleDown: never, or render with take-over", name, r.Name, r.Spec.WorkloadRef.ScaleDown)
 	}
 	if r := l.FirstRollout(func(r *pair.Rollout) bool { return r.DeletionTimestamp != nil }); r != nil {
-		return stopf("Rollout %s is being deleted; once it is gone, run `standdown handback %s`", r.Name, name)
+		return stopf("Rollout %s is being deleted; once it is gone, run %s", r.Name, o.Commands.Standdown(namespace, "handback", name))
 	}
 	return nil
 }
@@ -56,22 +62,22 @@ func refuseAutoscalers(l layout, steps []plan.State) error {
 }
 
 // undone stops a move whose steps someone reverses, since a fight could take pods away.
-func (m *mover) undone(l layout) error {
-	if m.hold == nil {
+func undone(l layout, c *course) error {
+	if c == nil {
 		return nil
 	}
-	if l.Deployment.Annotations[pair.AnnotationHold] != m.hold.String() {
-		return stopf("stopped: %s on Deployment %s was removed or changed (by %s); run the same command to resume",
-			pair.AnnotationHold, l.Deployment.Name, core.WriterOf(l.Deployment, "metadata", "annotations", pair.AnnotationHold))
+	if hold, set := l.Deployment.Annotations[pair.AnnotationHold]; !set || hold != c.hold(l.direction) {
+		return stopf("stopped: %s on Deployment %s was removed or changed (by %s); to resume, run the same command with --replicas %d",
+			pair.AnnotationHold, l.Deployment.Name, core.WriterOf(l.Deployment, "metadata", "annotations", pair.AnnotationHold), c.goal.Total)
 	}
 	pools := l.pools()
 	for _, pool := range pools {
-		switch left, known := m.sizes[pool.uid]; {
-		case !known || len(pools) != len(m.sizes):
-			return stopf("stopped: the Rollouts of Deployment %s changed during the move; run the same command to resume", l.Deployment.Name)
+		switch left, known := c.sizes[pool.uid]; {
+		case !known || len(pools) != len(c.sizes):
+			return stopf("stopped: the Rollouts of Deployment %s changed during the move; %s", l.Deployment.Name, c.howToResume())
 		case left != pool.Size:
-			return stopf("stopped: %s undid a step by setting %s from %d to %d; keep it from writing that count (for Argo CD, turn self-heal off), then run the same command",
-				core.Writer(pool.object), pool.Name, left, pool.Size)
+			return stopf("stopped: %s undid a step by setting %s from %d to %d; keep it from writing that count (for Argo CD, turn self-heal off), and %s",
+				core.Writer(pool.object), pool.Name, left, pool.Size, c.howToResume())
 		}
 	}
 	return nil

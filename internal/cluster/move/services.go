@@ -1,7 +1,6 @@
 package move
 
 import (
-	"context"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -15,12 +14,6 @@ import (
 	"github.com/standdown/standdown/internal/pair"
 )
 
-// What Argo Rollouts puts on the Services that a strategy names.
-const (
-	hashKey   = "rollouts-pod-template-hash"
-	managedBy = "argo-rollouts.argoproj.io/managed-by-rollouts"
-)
-
 // plainStrategy names no Service. Blue-green and traffic routing cannot do without one, so a
 // strategy is replaced whole.
 const plainStrategy = `{"canary": {}}`
@@ -31,9 +24,6 @@ type strategy struct {
 	Canary    struct {
 		StableService, CanaryService string
 		PingPong                     struct{ PingService, PongService string }
-		TrafficRouting               struct {
-			Istio struct{ DestinationRule struct{ Name string } }
-		}
 	}
 }
 
@@ -76,8 +66,8 @@ func (l layout) stranded() (held, stuck []string) {
 			continue
 		}
 		own := maps.Clone(selector)
-		delete(own, hashKey)
-		holder, managed := service.Annotations[managedBy]
+		delete(own, pair.LabelPodHash)
+		holder, managed := service.Annotations[pair.AnnotationManagedBy]
 		ours := l.FirstRollout(func(r *pair.Rollout) bool { return r.Name == holder }) != nil
 		switch {
 		case managed && selects(own, template) && (ours || len(l.Rollouts) == 0):
@@ -95,66 +85,65 @@ func (l layout) selectsARolloutPod(selector map[string]string) bool {
 	})
 }
 
-func (m *mover) refuseServices(l layout) error {
-	if m.Direction != pair.Handback {
+func (o Options) refuseServices(l layout) error {
+	if o.Direction != pair.Handback {
 		return nil
 	}
 	for i := range l.Rollouts {
-		if rule := strategyOf(&l.Rollouts[i]).Canary.TrafficRouting.Istio.DestinationRule.Name; rule != "" {
+		if rule := l.Rollouts[i].DestinationRule(); rule != "" {
 			return stopf("Rollout %s routes by the subsets of DestinationRule %s, which select only its own pods; "+
-				"take trafficRouting out of its strategy and %s out of the subsets first", l.Rollouts[i].Name, rule, hashKey)
+				"take trafficRouting out of its strategy and %s out of the subsets first", l.Rollouts[i].Name, rule, pair.LabelPodHash)
 		}
 	}
 	if _, stuck := l.stranded(); len(stuck) > 0 {
 		return stopf("Service %s selects a Rollout's pods by labels that the Deployment's template lacks; change its selector to labels that both have",
 			strings.Join(stuck, ", "))
 	}
-	if holding := l.holdingServices(); len(holding) > 0 && !m.ReleaseServices {
+	if holding := l.holdingServices(); len(holding) > 0 && !o.ReleaseServices {
 		return stopf("Rollout %s holds Service %s, which would not select the Deployment's pods; stop naming it in the strategy, or pass --release-services",
 			holding[0].Name, strings.Join(namedServices(holding[0]), ", "))
+	}
+	for _, pool := range l.old {
+		if pool.sync.SelfHeals() && len(namedServices(pool.rollout)) > 0 {
+			return stopf("%s has self-heal on, so it would put the strategy of %s back; stop naming the Services in git, or turn self-heal off for the move", pool.sync, pool.Name)
+		}
 	}
 	return nil
 }
 
 // servicesFirst reports ready once every Service selects the Deployment's pods. That has to come
 // before any is created, because load balancers inject readiness gates only at creation.
-func (m *mover) servicesFirst(ctx context.Context, l layout) (p progress, ready bool, err error) {
-	if err := m.refuseServices(l); err != nil {
-		return p, false, err
+func (o Options) servicesFirst(l layout, c *course) (d decision, ready bool, err error) {
+	if err := o.refuseServices(l); err != nil {
+		return d, false, err
 	}
 	if holding := l.holdingServices(); len(holding) > 0 {
-		return p, false, m.release(ctx, holding[0])
+		r := holding[0]
+		if c.released[r.UID] {
+			return d, false, stopf("stopped: %s undid a step by putting the strategy of Rollout %s back; stop naming the Services in git, or turn self-heal off, then run the same command",
+				core.WriterOf(r, "spec", "strategy"), r.Name)
+		}
+		d.release, err = releaseOf(r)
+		return d, false, err
 	}
 	if held, _ := l.stranded(); len(held) > 0 {
-		return progress{waitFor: "Argo Rollouts to release Service " + strings.Join(held, ", ")}, false, nil
+		return decision{waitFor: "Argo Rollouts to release Service " + strings.Join(held, ", ")}, false, nil
 	}
-	return p, true, nil
+	return d, true, nil
 }
 
-func (m *mover) release(ctx context.Context, r *pair.Rollout) error {
-	if m.released[r.UID] {
-		return stopf("stopped: %s undid a step by putting the strategy of Rollout %s back; stop naming the Services in git, or turn self-heal off, then run the same command",
-			core.WriterOf(r, "spec", "strategy"), r.Name)
-	}
-	// Printed first, so that no interruption loses it.
-	text, err := replacing(r)
-	if err != nil {
-		return err
-	}
-	m.listener.Did(text)
-	if err := m.cluster.ReplaceStrategy(ctx, r, json.RawMessage(plainStrategy)); err != nil {
-		return err
-	}
-	m.released[r.UID] = true
-	return nil
+// release is a Rollout whose strategy is to be replaced, with the text that keeps the old one.
+type release struct {
+	rollout *pair.Rollout
+	text    string
 }
 
-func replacing(r *pair.Rollout) (string, error) {
+func releaseOf(r *pair.Rollout) (*release, error) {
 	was, err := yaml.Marshal(struct {
 		Strategy json.RawMessage `json:"strategy"`
 	}{r.Spec.Strategy})
 	if err != nil {
-		return "", stop{err}
+		return nil, stopf("the strategy of Rollout %s: %w", r.Name, err)
 	}
-	return "release the Services of Rollout " + r.Name + " by replacing this with `canary: {}`:\n" + strings.TrimSpace(string(was)), nil
+	return &release{r, "release the Services of Rollout " + r.Name + " by replacing this with `canary: {}`:\n" + strings.TrimSpace(string(was))}, nil
 }
