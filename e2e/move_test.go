@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -127,6 +128,7 @@ step 4: scale Deployment web from 1 to 0
 `; r.code != 0 || r.stdout != want || len(s.requests(bed.Request.Writes)) > 0 {
 		t.Fatalf("got %s\nwrites: %v", r, s.requests(bed.Request.Writes))
 	}
+	s.expect(s.run("", "sh", "-c", "standdown handover web --dry-run -n "+s.ns+" 1</dev/null"), 1, "bad file descriptor")
 }
 
 func TestAMoveThatIsKilledAtEveryStepResumes(t *testing.T) {
@@ -232,9 +234,10 @@ func TestHandbackEmptiesSeveralRollouts(t *testing.T) {
 func TestHandbackBringsAnOrphanBack(t *testing.T) {
 	s := newScene(t)
 	s.readyToHandBack(2, bed.BlueGreen)
-	s.startController()
+	s.expect(s.standdown("drain", web), 0)
 	s.awaitCondition(web, pair.ConditionHandedOver, core.Drained)
 	s.must(s.Client.Delete(s.ctx, s.rolloutObject(web)))
+	s.expect(s.standdown("drain", web), 0)
 	s.awaitCondition(web, pair.ConditionDrained, core.Orphaned)
 	s.expect(s.standdown("status"), 0, "Orphaned", "standdown handback web")
 	s.expect(s.standdown("handback", web), 1, "give --replicas")
@@ -247,6 +250,113 @@ func TestHandbackBringsAnOrphanBack(t *testing.T) {
 	s.awaitPods(4, 0)
 	if warnings := s.events(corev1.EventTypeWarning, core.Orphaned); len(warnings) == 0 {
 		t.Fatal("no Warning event told of the orphan")
+	}
+}
+
+func TestHandbackFindsAnOrphansCountInTheControllersRecordAndLetsGitSeeIt(t *testing.T) {
+	s := newScene(t)
+	s.readyToHandBack(3, bed.Canary)
+	c := s.startController()
+	s.awaitCondition(web, pair.ConditionStandby, core.Drained)
+	c.Kill()
+	s.must(s.Client.Delete(s.ctx, s.rolloutObject(web)))
+	s.expect(s.standdown("handback", web), 0, "handed back")
+	s.awaitPods(3, 0)
+	if writer := core.Writer(s.deployment(web)); writer != pair.RestoreFieldManager {
+		t.Fatalf("the count belongs to %s", writer)
+	}
+}
+
+func TestAHandbackLeavesAPersonsHoldAsItIs(t *testing.T) {
+	s := newScene(t)
+	s.readyToHandBack(4, bed.Canary)
+	s.kubectl("", "annotate", "deployment", web, pair.AnnotationHold+"=incident")
+	s.expect(s.standdown("handback", web, "--partition=2"), 0, "stopped at the partition")
+	s.expect(s.standdown("handback", web), 1, "a move may be under way", "give --replicas")
+	s.expect(s.standdown("handback", web, "--replicas=4"), 0, "handed back")
+	s.awaitPods(4, 0)
+	s.expectHold("incident")
+
+	refused := s.standdown("handover", web)
+	s.expect(refused, 1, `kubectl-annotate set standdown/hold to "incident"`)
+	s.expectHold("incident")
+	s.paste(refused.stderr)
+	s.expect(s.standdown("handover", web, "--dry-run"), 0, "step 1")
+}
+
+func TestAnOldHandbackHoldsNeitherALaterMigrationNorItsWayBack(t *testing.T) {
+	s := newScene(t)
+	s.startController()
+	s.readyToHandBack(2, bed.Canary)
+	for range 2 {
+		s.expect(s.standdown("handback", web), 0, "handed back")
+		s.awaitPods(2, 0)
+		if _, held := s.snapshot().Hold(); !held {
+			t.Fatal("the hold of a handback that has just ended does not count")
+		}
+		s.must(s.Client.Delete(s.ctx, s.rolloutObject(web)))
+		// The API server's times have whole seconds.
+		time.Sleep(time.Second)
+		s.apply(bed.Rollout{Replicas: 2}.YAML())
+		s.awaitPods(0, 2)
+		s.awaitCondition(web, pair.ConditionStandby, core.Drained)
+	}
+	s.must(s.Client.Delete(s.ctx, s.rolloutObject(web)))
+	s.awaitPods(2, 0)
+}
+
+func (s *scene) snapshot() core.Snapshot {
+	s.t.Helper()
+	_, snapshot := s.observe()
+	return snapshot
+}
+
+func TestAHandoverIsWarnedOfASyncAndRefusedUnderSelfHeal(t *testing.T) {
+	s := newScene(t)
+	app := s.newApp(bed.AppSettings{Source: bed.Native})
+	s.release(app, bed.Deployment{Replicas: 2}.YAML(), bed.Rollout{Replicas: 0, ScaleDown: pair.Never}.YAML())
+	s.must(app.AwaitGreen(s.ctx))
+	manager := "Application argocd/" + s.ns
+	s.expect(s.standdown("handover", web, "--dry-run"), 0, "warning: until replicas: 2 is committed, any sync by "+manager+" would set Rollout web back to 0")
+
+	s.must(app.Configure(s.ctx, bed.AppSettings{Source: bed.Native, SelfHeal: true}))
+	for _, args := range [][]string{{"handover", web}, {"handover", web, "--dry-run"}} {
+		s.expect(s.standdown(args...), 1, manager+" has self-heal on", "take replicas out of the Rollout's manifest")
+	}
+	s.expectHold("")
+	s.expect(s.standdown("handover", web, "--dry-run", s.account(anything)), 0, "warning: cannot tell whether Application "+s.ns+" has self-heal on", "forbidden")
+
+	s.must(app.Configure(s.ctx, bed.AppSettings{Source: bed.Native}))
+	s.expect(s.standdown("handover", web), 0, "would set Rollout web back to 0", "handed over")
+}
+
+func TestTheManualsHandoverNeverFallsBelowTenThroughUnrelatedCommits(t *testing.T) {
+	t.Parallel()
+	for name, options := range map[string][]string{"client-side": nil, "server-side": {serverSide}} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			d := bed.Deployment{Replicas: 10, Annotations: drainAnnotation(pair.OnSuccess)}
+			r := bed.Rollout{Replicas: bed.NoCount, ScaleDown: pair.Never}
+			app := s.newApp(bed.AppSettings{Source: bed.Native, SyncOptions: options, SelfHeal: true})
+			s.release(app, d.YAML(), r.YAML())
+			s.awaitPods(10, 1)
+			s.must(app.AwaitGreen(s.ctx))
+			metered := s.Meter(s.ns)
+
+			moved := s.standdown("handover", web, "--max-surge=3")
+			if s.expect(moved, 0, "handed over"); moved.stderr != "" {
+				t.Fatalf("a safe move was warned of: %s", moved)
+			}
+			s.expectBudget(metered(), 10, 13)
+			s.release(app, bed.Services(), d.YAML(), r.YAML())
+			if count := s.rollout(web).Desired(); count != 10 {
+				t.Fatalf("an unrelated commit set the Rollout to %d", count)
+			}
+			d.Replicas, r.Replicas = 0, 10
+			s.release(app, bed.Services(), d.YAML(), r.YAML())
+			s.awaitPods(0, 10)
+			s.expectReady(metered(), 10)
+		})
 	}
 }
 

@@ -42,13 +42,13 @@ func TestStatusShowsEachPairAndItsSurplus(t *testing.T) {
 	var rows []string
 	for _, line := range strings.Split(r.stdout, "\n")[:4] {
 		cells := strings.Fields(line)
-		rows = append(rows, strings.Join(append(cells[:6:6], cells[7]), " "))
+		rows = append(rows, strings.Join(append(cells[:6:6], cells[7:10]...), " "))
 	}
 	if want := []string{
-		"NAME DEPLOYMENT ROLLOUT SURPLUS OWNER STATE NEXT",
-		"doubled 0/3 5/5 3 bed Doubled run",
-		"drained 0/0 5/5 0 bed Drained -",
-		"unmanaged 0/1 2/2 1 bed Unmanaged set",
+		"NAME DEPLOYMENT ROLLOUT SURPLUS OWNER STATE MANAGED-BY PROTECTED-BY NEXT",
+		"doubled 0/3 5/5 3 bed Doubled - unknown run",
+		"drained 0/0 5/5 0 bed Drained - unknown -",
+		"unmanaged 0/1 2/2 1 bed Unmanaged - nothing run",
 	}; !reflect.DeepEqual(rows, want) {
 		t.Fatalf("want rows %q in:\n%s", want, r.stdout)
 	}

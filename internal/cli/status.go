@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/standdown/standdown/internal/cluster/audit"
@@ -28,10 +28,13 @@ type statusCommand struct {
 func newStatusCommand() *cobra.Command {
 	c := &statusCommand{Command: &cobra.Command{
 		Use:   "status",
-		Short: "Show each pair, its surplus and the next step",
+		Short: "Show each pair, its surplus, what protects it and the next step",
 		Long: `Show each pair: available and wanted pods on both sides, the surplus, who owns the Deployment's
-spec.replicas, the state and the next step. It only reads, and needs nothing installed.
-Exits 2 if it could not read the cluster.`,
+spec.replicas, the state, the Application, Flux object or Helm release that manages it, what protects
+it, and the next step. Notes below the table say what is missing.
+
+It changes nothing, and needs nothing installed. What you may not read is shown as unknown.
+It exits with 2 if it could not list Deployments or Rollouts.`,
 		Example: `  standdown status -A
   standdown status -n shop -o wide --watch
   standdown status -A -o json --fail-on-surplus`,
@@ -59,30 +62,25 @@ Exits 2 if it could not read the cluster.`,
 }
 
 func (c *statusCommand) run(ctx context.Context) (audit.Audit, error) {
-	selector, err := labels.Parse(c.selector)
-	if err != nil {
-		return audit.Audit{}, fmt.Errorf("--selector: %w", err)
-	}
-	cluster, namespace, err := c.kube.connect()
+	reader, err := c.newReader()
 	if err != nil {
 		return audit.Audit{}, err
-	}
-	if c.allNamespaces {
-		namespace = ""
 	}
 	var took time.Duration
 	read := func() (audit.Audit, error) {
 		start := time.Now()
-		snapshots, err := cluster.ObserveAll(ctx, namespace, selector)
-		took = time.Since(start)
-		return audit.New(snapshots, start), err
+		err := reader.read(ctx)
+		if took = time.Since(start); err != nil {
+			return audit.Audit{}, err
+		}
+		return audit.New(reader.Facts, start), nil
 	}
 	shown, err := read()
 	if err != nil {
 		return shown, err
 	}
 	out := newStatusPrinter(c)
-	if err := out.first(shown, namespace); err != nil || !c.watch {
+	if err := out.first(shown, reader); err != nil || !c.watch {
 		return shown, err
 	}
 	// A large fleet is listed less often, so that watching keeps the API server busy a tenth of the time at most.
@@ -117,26 +115,34 @@ func newStatusPrinter(c *statusCommand) statusPrinter {
 	return statusPrinter{c, audit.Layout{Namespaces: c.allNamespaces, Wide: c.output.value == "wide"}, printers.GetNewTabWriter(c.OutOrStdout())}
 }
 
-func (p statusPrinter) first(a audit.Audit, namespace string) error {
+func (p statusPrinter) first(a audit.Audit, reader *statusReader) error {
 	p.warn(a)
 	if p.output.value == "json" {
 		return p.json(a)
 	}
 	if len(a.Pairs) == 0 {
 		where := "any namespace"
-		if namespace != "" {
-			where = "namespace " + namespace
+		if reader.Namespace != "" {
+			where = "namespace " + reader.Namespace
 		}
-		p.PrintErrf("No pairs found in %s.\n", where)
+		p.PrintErrln(strings.TrimSpace("No pairs found in " + where + ". " + plainLine(reader.guardNote())))
 		if !p.watch {
 			return nil
 		}
 	}
 	p.row(p.layout.Header())
-	if err := p.rows(a.Pairs); err != nil || p.watch {
+	if err := p.rows(a.Pairs); err != nil {
 		return err
 	}
-	_, err := fmt.Fprintf(p.OutOrStdout(), "\n%s\n", strings.Join(a.Footer(), "\n"))
+	if p.watch {
+		p.newNotes(audit.Audit{}, a)
+		return nil
+	}
+	footer := a.Footer()
+	for i := range footer {
+		footer[i] = plainLine(footer[i])
+	}
+	_, err := fmt.Fprintf(p.OutOrStdout(), "\n%s\n", strings.Join(footer, "\n"))
 	return err
 }
 
@@ -147,7 +153,15 @@ func (p statusPrinter) changes(before, after audit.Audit) error {
 	if p.output.value == "json" {
 		return p.json(after)
 	}
+	defer p.newNotes(before, after)
 	return p.rows(audit.Changes(before, after))
+}
+
+// newNotes go to stderr, since a table that is being watched has no end to put them at.
+func (p statusPrinter) newNotes(before, after audit.Audit) {
+	for _, note := range sets.List(sets.New(after.Notes...).Delete(before.Notes...)) {
+		p.PrintErrln(plainLine(note))
+	}
 }
 
 func (p statusPrinter) warn(a audit.Audit) {

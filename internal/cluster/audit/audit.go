@@ -1,4 +1,4 @@
-// Package audit is what `status` shows: every pair as a value, and tables of those values.
+// Package audit is what `status` shows: every pair as a value with its next step, and tables of those values. It is pure.
 package audit
 
 import (
@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/gitops"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -16,6 +17,8 @@ type Audit struct {
 	Surplus Surplus `json:"surplus"`
 	// Unread says what could not be listed, if anything.
 	Unread string `json:"unread,omitempty"`
+	// Notes are sentences on what is missing, unknown or no longer needed.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Surplus is pods that run beside a Rollout's, and what they request.
@@ -43,6 +46,12 @@ type Pair struct {
 	// Unpromoted says that the Deployment runs a template that a Rollout has not promoted.
 	Unpromoted bool       `json:"unpromoted"`
 	Move       *pair.Move `json:"move,omitempty"`
+	// Idle says that neither side wants a pod.
+	Idle bool `json:"idle"`
+	// ManagedBy deploys the Deployment. DeclaredReplicas is its count in git, if that is known.
+	ManagedBy        gitops.Manager `json:"managedBy,omitzero"`
+	DeclaredReplicas *int32         `json:"declaredReplicas,omitempty"`
+	Protection       Protection     `json:"protection"`
 }
 
 // Rollout is one Rollout of a pair.
@@ -54,12 +63,17 @@ type Rollout struct {
 	Revision  string `json:"revision"`
 }
 
-// New audits snapshots: the core's own pass, stopped before it writes.
-func New(snapshots []core.Snapshot, now time.Time) Audit {
-	a := Audit{Pairs: make([]Pair, len(snapshots))}
-	for i, s := range snapshots {
-		p := newPair(s, core.Describe(s, core.Decide(s, core.Policy{}, now)))
-		a.Pairs[i] = p
+// New audits the pairs: the core's own pass, stopped before it writes.
+func New(f Facts, now time.Time) Audit {
+	a, views := Audit{Pairs: make([]Pair, len(f.Snapshots))}, make([]view, len(f.Snapshots))
+	var notes noteSet
+	for i, s := range f.Snapshots {
+		v := f.view(s, now)
+		p := newPair(v)
+		protection, about := v.protection()
+		p.Protection = protection
+		notes.add(p, append(about, v.countNotes()...)...)
+		a.Pairs[i], views[i] = p, v
 		a.Surplus.Pods += p.Surplus.Pods
 		a.Surplus.MilliCPU += p.Surplus.MilliCPU
 		a.Surplus.MemoryBytes += p.Surplus.MemoryBytes
@@ -67,6 +81,7 @@ func New(snapshots []core.Snapshot, now time.Time) Audit {
 			a.Unread = s.Unread.Error()
 		}
 	}
+	a.Notes = append(notes.lines(), hookNotes(views)...)
 	return a
 }
 
@@ -75,13 +90,14 @@ func (a Audit) Unwanted() bool {
 	return slices.ContainsFunc(a.Pairs, func(p Pair) bool { return p.Surplus.Pods > 0 && p.Drainer != pair.OptedOut.String() })
 }
 
-func newPair(s core.Snapshot, r core.Report) Pair {
-	d := s.Deployment
+func newPair(v view) Pair {
+	s, r, d := v.Snapshot, v.report, v.Deployment
 	p := Pair{
 		Namespace: d.Namespace, Deployment: d.Name, Replicas: s.Replicas(), Available: d.Status.AvailableReplicas,
 		Rollouts: []Rollout{}, Owners: []string{}, Drainer: s.Drainer().String(),
 		Surplus: Surplus{Pods: int64(r.Surplus), MilliCPU: r.MilliCPU, MemoryBytes: r.MemoryBytes},
-		State:   r.State, Since: r.Since.UTC(), Message: r.Message, Next: r.Next, Unpromoted: r.Unpromoted,
+		State:   r.State, Since: r.Since.UTC(), Message: r.Message, Next: v.next(), Unpromoted: r.Unpromoted,
+		Idle: v.idle(), ManagedBy: v.sync.Manager, DeclaredReplicas: v.sync.Count,
 	}
 	for i := range s.Rollouts {
 		rollout := &s.Rollouts[i]

@@ -34,6 +34,9 @@ var columns = []column{
 	{"OWNER", false, func(p Pair, _ time.Time) string { return strings.Join(p.Owners, ",") }},
 	{"STATE", false, state},
 	{"AGE", false, age},
+	{"MANAGED-BY", false, managedBy},
+	{"PROTECTED-BY", false, func(p Pair, _ time.Time) string { return p.Protection.String() }},
+	{"MISSING", true, func(p Pair, _ time.Time) string { return strings.Join(p.Protection.Missing, ",") }},
 	{"DRAINER", true, func(p Pair, _ time.Time) string { return p.Drainer }},
 	{"ROLLOUTS", true, eachRollout(func(r Rollout) string { return r.Name })},
 	{"REVISION", true, eachRollout(func(r Rollout) string { return r.Revision })},
@@ -72,7 +75,7 @@ func (a Audit) Footer() []string {
 	if slices.ContainsFunc(a.Pairs, func(p Pair) bool { return p.Unpromoted }) {
 		lines = append(lines, "Unpromoted: the Deployment runs a template that its Rollout has not promoted, so it bypasses the canary.")
 	}
-	return lines
+	return append(lines, a.Notes...)
 }
 
 func (s Surplus) cpu() string {
@@ -95,10 +98,21 @@ func eachRollout(cell func(Rollout) string) func(Pair, time.Time) string {
 }
 
 func state(p Pair, _ time.Time) string {
-	if p.Unpromoted {
+	switch {
+	case p.Unpromoted:
 		return string(p.State) + ",Unpromoted"
+	case p.Idle:
+		return string(p.State) + ",Idle"
+	default:
+		return string(p.State)
 	}
-	return string(p.State)
+}
+
+func managedBy(p Pair, _ time.Time) string {
+	if p.ManagedBy.Kind == "" {
+		return ""
+	}
+	return p.ManagedBy.Kind + "/" + p.ManagedBy.Name
 }
 
 func age(p Pair, now time.Time) string {
