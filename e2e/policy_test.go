@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/standdown/standdown/e2e/bed"
+	"github.com/standdown/standdown/e2e/tools"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -19,7 +21,11 @@ import (
 // waits until it holds the count of "web".
 func (s *scene) installPolicy() {
 	s.t.Helper()
-	policy, err := s.BuildShipped(s.ctx, "policy")
+	folder := "policy"
+	if tools.Chosen.PolicyVersion == "v1" {
+		folder = "policy-v1"
+	}
+	policy, err := s.BuildShipped(s.ctx, folder)
 	s.must(err)
 	policy = strings.ReplaceAll(policy, "standdown-keep-replicas", s.ns)
 	s.apply(strings.Replace(policy, "  policyName:", "  matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: "+s.ns+"}}}\n  policyName:", 1))
@@ -124,4 +130,23 @@ func TestWithThePolicyMarkHasNoSurplusAndTheWayBackWorks(t *testing.T) {
 	s.release(app, bed.Services(), d.YAML(), bed.Rollout{Replicas: 5, ScaleDown: pair.Never}.YAML())
 	s.awaitPods(5, 5)
 	s.removeRollout(app, d, metered)
+}
+
+func TestWithThePolicyAndTheGuardGitCanStillMoveThePodsBack(t *testing.T) {
+	t.Parallel()
+	for _, mode := range []string{pair.ModeStrip, pair.ModeMark} {
+		t.Run(mode, func(t *testing.T) {
+			s := newScene(t)
+			app := s.runningApp(bed.AppSettings{Source: bed.Plugin("mode="+mode, "hooks=never")})
+			s.installPolicy()
+			g, err := s.StartGuard(s.ctx, s.ns)
+			s.must(err)
+			t.Cleanup(func() { s.must(g.Remove(context.WithoutCancel(s.ctx))) })
+			s.takeOver(app, five, progressive)
+			s.expectNoDeploymentPod(s.ship(app, "2", five, progressive))
+
+			s.release(app, bed.Services(), bed.Deployment{Replicas: 6, Tag: "2"}.YAML(), bed.Rollout{Replicas: 0, ScaleDown: pair.Progressively}.YAML())
+			s.awaitPods(6, 0)
+		})
+	}
 }
