@@ -6,17 +6,32 @@ E2E := -count=1 -p=1 -timeout=40m
 MODULES := . hack e2e
 TOOLS := etcd kube-apiserver kube-controller-manager kubectl rollouts-controller argocd kustomize helm3 helm4 yq
 
-.PHONY: build test test-quick tools lint generate demo picture bench help
+# The race detector needs cgo. Its tests and its binary share one set of flags, and so of compiled packages.
+RACE := CGO_ENABLED=1 go
+RACE_BINARY = $(if $(shell command -v $(firstword $(shell go env CC))),$(CURDIR)/bin/race/standdown)
+# The packages that start or guard goroutines, and transform, whose functions run in those of another.
+CONCURRENT = ./transform $(shell go list -f '{{.ImportPath}} {{.Imports}}' ./... | awk '/[[ \/]sync[] \/]/ {print $$1}')
+
+.PHONY: build test test-quick test-race tools lint generate demo picture bench help
 
 build: ## build bin/standdown
 	go build -o bin/standdown ./cmd/standdown
 
-test: test-quick tools ## run every test; the first run builds the test programs
-	go -C e2e test $(E2E) ./...
+test: test-quick test-race tools ## run every test; the first run builds the test programs
+	STANDDOWN_BED_RACE="$(RACE_BINARY)" go -C e2e test $(E2E) ./...
 
 test-quick: ## run the tests that need only Go
 	go test ./...
 	go -C hack test ./...
+
+test-race: ## run the concurrent code's quick tests under the race detector
+ifeq ($(RACE_BINARY),)
+	@echo "The race detector needs a C compiler, and $$(go env CC) was not found, so nothing runs under it." >&2
+	@test -z "$(REQUIRE_RACE)"
+else
+	$(RACE) test -race $(CONCURRENT)
+	$(RACE) build -race -ldflags='-s -w' -o "$(RACE_BINARY)" ./cmd/standdown
+endif
 
 tools: ## build and cache the test programs
 	@go -C e2e run ./tools/build $(TOOLS) >/dev/null
@@ -46,4 +61,4 @@ image: ## write the image to dist/standdown.oci.tar, or with IMAGE=REGISTRY/NAME
 	go -C hack run ./image -push="$$PUSH_TO"
 
 help: ## list the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-11s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "%-14s %s\n", $$1, $$2}' $(MAKEFILE_LIST)

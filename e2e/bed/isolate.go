@@ -63,7 +63,7 @@ func isolate(run func() int) (int, error) {
 	err = inner.Wait()
 	// Whatever the run left is in its process group, however it ended.
 	_ = killGroup(inner.Process)
-	if err != nil && ctx.Err() == nil {
+	if err = errors.Join(err, races(home)); err != nil && ctx.Err() == nil {
 		return 0, fmt.Errorf("%w; the logs are in %s", err, home)
 	}
 	return 0, errors.Join(ctx.Err(), remove(home))

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -38,6 +39,9 @@ func (b *Bed) environment() []string {
 
 // Spawn starts a program in the background, with its output in a log of the given name.
 func (b *Bed) Spawn(name, path string, env []string, args ...string) (*Process, error) {
+	if racing := os.Getenv(raceVariable); racing != "" && path == b.Standdown && slices.Contains(args, "controller") {
+		path, env = racing, append(slices.Clip(env), raceOptions(b.Dir, name))
+	}
 	p := &Process{path: path, args: args, env: append(b.environment(), env...), log: filepath.Join(b.Dir, name+".log")}
 	if err := p.Start(); err != nil {
 		return nil, err
