@@ -54,13 +54,17 @@ func (b *Bed) startAPIServer(ctx context.Context) error {
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer); err != nil {
 		return err
 	}
-	b.apiServer, err = b.spawnTool(tools.APIServer, "kube-apiserver", nil, "--etcd-servers="+etcd, "--cert-dir=certs",
-		"--secure-port="+address, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
+	flags := []string{
+		"--etcd-servers=" + etcd, "--cert-dir=certs",
+		"--secure-port=" + address, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
 		"--token-auth-file=tokens.csv", "--authorization-mode=RBAC", "--service-cluster-ip-range=10.96.0.0/16",
-		"--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key", "--service-account-issuer="+b.Config.Host,
-		"--audit-policy-file=audit.yaml", "--audit-log-path="+auditLog, "--audit-log-maxsize=0",
-		"--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true")
-	if err != nil {
+		"--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key", "--service-account-issuer=" + b.Config.Host,
+		"--audit-policy-file=audit.yaml", "--audit-log-path=" + auditLog, "--audit-log-maxsize=0",
+	}
+	if tools.Chosen.PolicyVersion == "v1beta1" {
+		flags = append(flags, "--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true")
+	}
+	if b.apiServer, err = b.spawnTool(tools.APIServer, "kube-apiserver", nil, flags...); err != nil {
 		return err
 	}
 	return b.awaitAPIServer(ctx)

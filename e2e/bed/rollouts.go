@@ -27,8 +27,9 @@ func (b *Bed) StartRolloutsController(ctx context.Context) error {
 	if err := b.InstallCRDs(ctx, tools.Rollouts); err != nil {
 		return err
 	}
+	// Every version takes the lower-case metricsport, and 1.8 takes no other.
 	var err error
 	b.RolloutsController, err = b.spawnTool(tools.Rollouts, "rollouts", []string{"POD_NAMESPACE=argo-rollouts"},
-		"--leader-elect=false", "--qps=200", "--burst=400", "--loglevel=warn", "--metricsPort="+FreePort(), "--healthzPort="+FreePort())
+		"--leader-elect=false", "--qps=200", "--burst=400", "--loglevel=warn", "--metricsport="+FreePort(), "--healthzPort="+FreePort())
 	return err
 }

@@ -24,22 +24,20 @@ type Program struct {
 	module, pkg string
 	// stamp sets the version that the program reports, which its own release build would.
 	stamp []string
-}
-
-var kubernetesStamp = []string{
-	"k8s.io/component-base/version.gitVersion=v1.34.5",
-	"k8s.io/component-base/version.gitMajor=1",
-	"k8s.io/component-base/version.gitMinor=34",
+	// rare marks a program that only `make test-versions` runs.
+	rare bool
+	// toolchain is the Go that builds it, if not the one at hand.
+	toolchain string
 }
 
 // The programs.
 var (
 	Etcd              = Program{Name: "etcd", module: "etcd", pkg: "go.etcd.io/etcd/server/v3"}
-	APIServer         = Program{Name: "kube-apiserver", module: "kubernetes", pkg: "k8s.io/kubernetes/cmd/kube-apiserver", stamp: kubernetesStamp}
-	ControllerManager = Program{Name: "kube-controller-manager", module: "kubernetes", pkg: "k8s.io/kubernetes/cmd/kube-controller-manager", stamp: kubernetesStamp}
-	Kubectl           = Program{Name: "kubectl", module: "kubernetes", pkg: "k8s.io/kubernetes/cmd/kubectl", stamp: kubernetesStamp}
-	Rollouts          = Program{Name: "rollouts-controller", module: "rollouts", pkg: "github.com/argoproj/argo-rollouts/cmd/rollouts-controller"}
-	ArgoCD            = Program{Name: "argocd", module: "argocd", pkg: "github.com/argoproj/argo-cd/v3/cmd"}
+	APIServer         = Chosen.kubernetesProgram("kube-apiserver")
+	ControllerManager = Chosen.kubernetesProgram("kube-controller-manager")
+	Kubectl           = usual.kubernetesProgram("kubectl")
+	Rollouts          = Chosen.argoProgram("rollouts-controller", "rollouts", "argo-rollouts/cmd/rollouts-controller")
+	ArgoCD            = Chosen.argoProgram("argocd", "argocd", "argo-cd/"+Chosen.argoCDModule+"/cmd")
 	Kustomize         = Program{Name: "kustomize", module: "kustomize", pkg: "sigs.k8s.io/kustomize/kustomize/v5"}
 	Helm3             = Program{Name: "helm3", file: "helm", module: "helm3", pkg: "helm.sh/helm/v3/cmd/helm"}
 	Helm4             = Program{Name: "helm4", file: "helm", module: "helm4", pkg: "helm.sh/helm/v4/cmd/helm"}
@@ -75,7 +73,7 @@ func (p Program) Path() (string, error) {
 		return "", err
 	}
 	if _, err := os.Stat(path); err != nil {
-		return "", fmt.Errorf("%s is not built; run `make tools`: %w", p.Name, err)
+		return "", fmt.Errorf("%s is not built; run `%s`: %w", p.Name, p.howToBuild(), err)
 	}
 	return path, nil
 }
@@ -90,8 +88,7 @@ func (p Program) Build(ctx context.Context, progress io.Writer) (string, error) 
 		return path, nil
 	}
 	partial := fmt.Sprintf("%s.%d", path, os.Getpid())
-	// Nobody debugs these programs, and they build faster without debug information.
-	build, err := p.goCommand(ctx, "build", "-gcflags=all=-dwarf=false", "-ldflags="+p.ldflags(), "-o", partial, p.pkg)
+	build, err := p.goCommand(ctx, "build", "-gcflags=all="+p.gcflags(), "-ldflags="+p.ldflags(), "-o", partial, p.pkg)
 	if err != nil {
 		return "", err
 	}
@@ -114,7 +111,7 @@ func (p Program) Source(ctx context.Context) (string, error) {
 	list.Stderr = &stderr
 	dir, err := list.Output()
 	if err != nil {
-		return "", fmt.Errorf("find the source of %s; run `make tools`: %w\n%s", p.Name, err, &stderr)
+		return "", fmt.Errorf("find the source of %s; run `%s`: %w\n%s", p.Name, p.howToBuild(), err, &stderr)
 	}
 	return strings.TrimSpace(string(dir)), nil
 }
@@ -134,13 +131,29 @@ func Standdown(ctx context.Context, dir string) (string, error) {
 	return path, nil
 }
 
+func (p Program) howToBuild() string {
+	if p.rare {
+		return setVariable + "=" + Chosen.Name + " make tools"
+	}
+	return "make tools"
+}
+
+// Nobody debugs these programs, and they build faster without debug information. A rare one is
+// compiled for much longer than it runs, so it does without inlining too.
+func (p Program) gcflags() string {
+	if p.rare {
+		return "-dwarf=false -l"
+	}
+	return "-dwarf=false"
+}
+
 func (p Program) ldflags() string {
 	return strings.Join(append([]string{"-s -w"}, p.stamp...), " -X ")
 }
 
 func (p Program) moduleDir() (string, error) {
 	root, err := Root()
-	return filepath.Join(root, "e2e", "tools", p.module), err
+	return filepath.Join(root, "e2e", "tools", p.module), errors.Join(err, errUnknownSet)
 }
 
 func (p Program) goCommand(ctx context.Context, args ...string) (*exec.Cmd, error) {
@@ -151,6 +164,9 @@ func (p Program) goCommand(ctx context.Context, args ...string) (*exec.Cmd, erro
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Dir = dir
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOWORK=off", "GOGC=400")
+	if p.toolchain != "" {
+		cmd.Env = append(cmd.Env, "GOTOOLCHAIN="+p.toolchain)
+	}
 	return cmd, nil
 }
 
