@@ -184,16 +184,18 @@ func TestTheAPIServerAcceptsTheInstallAndItsPodsAreRestricted(t *testing.T) {
 	s.expectRestricted(s.podOf(repoServer, argo))
 	s.contains(s.runTool(tools.Kubectl, "", "get", "configmap/argocd-cm", "--namespace=argocd", "--output=yaml"), `["standdown/mode"] == "mark"`, "resource.exclusions")
 
-	for scope, namespace := range map[string]string{"cluster": "standdown", "namespace": s.ns} {
-		manifests := s.buildInstall(dir, "deploy", "controller", scope)
+	// The guard goes over the controller, as it does in an upgrade.
+	for _, install := range [][2]string{{"controller/namespace", s.ns}, {"controller/cluster", "standdown"}, {"guard", "standdown"}} {
+		manifests, namespace := s.buildInstall(dir, "deploy", install[0]), install[1]
 		apply(manifests, "--namespace="+namespace)
 		pod := s.podOf("standdown", manifests)
 		s.expectSame("the controller's image", pod.Spec.Containers[0].Image, usersImage)
+		s.expectSame("the user, which OpenShift picks", pod.Spec.SecurityContext.RunAsUser, (*int64)(nil))
 		s.expectRestricted(pod)
 	}
 	apply(s.buildInstall(dir, "deploy", "policy"))
 
-	jobs := ofKind[batchv1.Job](s, "Job", s.standdown("render", "../examples/directory/manifests", "--hook-image="+usersImage).stdout)
+	jobs := ofKind[batchv1.Job](s, "Job", s.standdown("render", "../examples/directory/manifests", "--hooks=always", "--hook-image="+usersImage).stdout)
 	s.expectSame("the number of hooks", len(jobs), 2)
 	for _, job := range jobs {
 		s.expectRestricted(job.Spec.Template)

@@ -12,9 +12,6 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get]
-  - apiGroups: [apps]
-    resources: [replicasets]
-    verbs: [list]
   # To keep the caBundles.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]

@@ -19,8 +19,11 @@ webhooks:
       matchExpressions:
         - {key: kubernetes.io/metadata.name, operator: NotIn, values: [kube-system, kube-node-lease]}
     matchConditions:
-      - name: the-count-changes
-        expression: object.spec.?replicas.orValue(1) != oldObject.spec.?replicas.orValue(1)
+      - name: the-count-changes-or-the-managed-label-goes
+        expression: >-
+          object.spec.?replicas.orValue(1) != oldObject.spec.?replicas.orValue(1) ||
+          oldObject.metadata.?labels[?'standdown/managed'].orValue('') == 'true' &&
+          object.metadata.?labels[?'standdown/managed'].orValue('') != 'true'
     failurePolicy: Ignore
     sideEffects: NoneOnDryRun
     timeoutSeconds: 3

@@ -10,7 +10,7 @@ import (
 func (b *Bed) StartRollouts(ctx context.Context) error {
 	if _, err := b.spawnTool(tools.ControllerManager, "kube-controller-manager", nil,
 		"--kubeconfig="+b.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=400",
-		"--controllers=deployment,replicaset,job,serviceaccount,garbagecollector,namespace,horizontalpodautoscaling,resourcequota"); err != nil {
+		"--controllers=deployment,replicaset,job,serviceaccount,garbagecollector,namespace,horizontalpodautoscaling,resourcequota,disruption"); err != nil {
 		return err
 	}
 	if err := b.startKubelet(ctx); err != nil {

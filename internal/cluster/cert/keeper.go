@@ -3,6 +3,7 @@
 package cert
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -126,13 +127,17 @@ func (k *Keeper) keep(ctx context.Context) (time.Duration, error) {
 	}
 	serving := k.serving.Load()
 	retire := newest.same(serving) && !k.published.IsZero() && time.Since(k.published) >= retireAfter
+	trustsOthers := false
+	edit := func(bundle []byte) []byte {
+		if retire {
+			return newest.authority
+		}
+		bundle = newest.addTo(serving.addTo(bundle))
+		trustsOthers = trustsOthers || !bytes.Equal(bundle, newest.authority)
+		return bundle
+	}
 	for _, c := range configurations {
-		if err := k.publish(ctx, c, func(bundle []byte) []byte {
-			if retire {
-				return newest.authority
-			}
-			return newest.addTo(serving.addTo(bundle))
-		}); err != nil {
+		if err := k.publish(ctx, c, edit); err != nil {
 			return 0, err
 		}
 	}
@@ -144,7 +149,7 @@ func (k *Keeper) keep(ctx context.Context) (time.Duration, error) {
 		return serveAfter - age, nil
 	}
 	k.serve(newest)
-	if !retire {
+	if trustsOthers {
 		return min(retireAfter-age, time.Until(newest.due())), nil
 	}
 	return time.Until(newest.due()), nil
