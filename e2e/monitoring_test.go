@@ -15,6 +15,7 @@ import (
 	"github.com/standdown/standdown/e2e/bed"
 	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/cluster/metric"
+	"github.com/standdown/standdown/internal/pair"
 )
 
 var labelValues = regexp.MustCompile(`^label_values\((\w+), (\w+)\)$`)
@@ -57,12 +58,14 @@ func (s *scene) shippedQueries() (queries []string) {
 	return queries
 }
 
-// servedLabels has the controller drain a pair, and returns the labels of each metric that it then serves.
+// servedLabels has a guard drain a pair and hold a write, and returns the labels of each metric that it then serves.
 func (s *scene) servedLabels() map[string][]string {
 	s.t.Helper()
-	c := s.startController()
+	c := s.startOwnGuard().Controller
 	s.drainBystander()
-	s.awaitMetrics(c, "standdown_drains_total{")
+	s.awaitCondition("bystander", pair.ConditionHandedOver, core.Drained)
+	s.apply(bed.Deployment{Name: "bystander", Replicas: 2, Tag: bed.BrokenTag}.YAML())
+	s.awaitMetrics(c, "standdown_drains_total{", "standdown_guard_held_writes_total{", "standdown_guard_in_force{")
 	text, err := c.Metrics(s.ctx)
 	s.must(err)
 	families, err := new(expfmt.TextParser).TextToMetricFamilies(strings.NewReader(text))
@@ -72,6 +75,9 @@ func (s *scene) servedLabels() map[string][]string {
 		served[name] = []string{"__name__"}
 		for _, label := range family.GetMetric()[0].GetLabel() {
 			served[name] = append(served[name], label.GetName())
+		}
+		if family.GetMetric()[0].GetHistogram() != nil {
+			served[name+"_bucket"] = append(served[name], "le")
 		}
 	}
 	return served
@@ -90,7 +96,7 @@ func TestAlertsAndDashboardAskOnlyForWhatIsServed(t *testing.T) {
 			if !ok {
 				return nil
 			}
-			asked[selector.Name] = true
+			asked[strings.TrimSuffix(selector.Name, "_bucket")] = true
 			for _, label := range labelsUsed(t, selector, path) {
 				if !slices.Contains(served[selector.Name], label) {
 					t.Errorf("%s: %s is not served with the label %s", query, selector.Name, label)
