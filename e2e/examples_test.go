@@ -24,8 +24,9 @@ const examples = "../examples"
 type exampleApplication struct {
 	metav1.ObjectMeta `json:"metadata"`
 	Spec              struct {
-		Source     json.RawMessage `json:"source"`
-		SyncPolicy struct {
+		Source      json.RawMessage         `json:"source"`
+		Destination struct{ Server string } `json:"destination"`
+		SyncPolicy  struct {
 			SyncOptions []string `json:"syncOptions"`
 		} `json:"syncPolicy"`
 	} `json:"spec"`
@@ -42,7 +43,7 @@ func (s *scene) syncExample(example string, files map[string]string) *bed.App {
 	return app
 }
 
-// expectProtected checks that both hooks ran, and that the Rollout alone runs the image.
+// expectProtected checks that the hooks ran, and that the Rollout alone runs the image.
 func (s *scene) expectProtected(app *bed.App, pods int, image string) *appsv1.Deployment {
 	s.t.Helper()
 	s.awaitPods(0, pods)
@@ -50,8 +51,13 @@ func (s *scene) expectProtected(app *bed.App, pods int, image string) *appsv1.De
 	d := s.deployment(web)
 	s.expectSame("the image", d.Spec.Template.Spec.Containers[0].Image, image)
 	s.expectSame("the label", d.Labels[pair.LabelManaged], "true")
-	if runs := s.HookRuns(s.ns); len(runs) != 2 || runs[0].Failed || runs[1].Failed {
-		s.t.Fatalf("want two hooks that went well, got %+v", runs)
+	// Only mark mode has a PostSync hook.
+	hooks := 1
+	if d.Labels[pair.LabelMode] == pair.ModeMark {
+		hooks = 2
+	}
+	if runs := s.HookRuns(s.ns); len(runs) != hooks || slices.ContainsFunc(runs, func(r bed.HookRun) bool { return r.Failed }) {
+		s.t.Fatalf("want %d hooks that went well, got %+v", hooks, runs)
 	}
 	return d
 }
@@ -96,7 +102,7 @@ func TestExampleOfTheControllerAlone(t *testing.T) {
 	s.must(app.AwaitGreen(s.ctx))
 }
 
-func TestExampleApplicationsAreValidAndTheSetGeneratesTwo(t *testing.T) {
+func TestExampleApplicationsAreValidAndTheSetsGenerateThem(t *testing.T) {
 	s := newOwnBed(t, bed.APIServer)
 	s.must(s.CreateNamespace(s.ctx, bed.ArgoNamespace))
 	s.must(s.InstallCRDs(s.ctx, tools.ArgoCD))
@@ -116,13 +122,24 @@ func TestExampleApplicationsAreValidAndTheSetGeneratesTwo(t *testing.T) {
 	}
 	s.expect(validate(strings.Replace(s.readFile(examples, "helm", "application.yaml"), "parameters:", "parameter:", 1)), 1, "unknown field")
 
-	got := map[string]string{}
-	for _, application := range s.generateApplications(s.readFile(examples, "applicationset", "applicationset.yaml"), 2) {
+	got, guards := map[string]string{}, map[string]string{}
+	sets := s.readFile(examples, "applicationset", "applicationset.yaml") + "---\n" + s.readFile(examples, "guard-on-every-cluster", "applicationset.yaml")
+	for _, application := range s.generateApplications(sets+secondCluster, 4) {
 		var source struct {
 			Path   string
 			Plugin struct{ Parameters json.RawMessage }
+			Helm   struct {
+				ReleaseName  string
+				ValuesObject json.RawMessage
+			}
 		}
 		s.must(json.Unmarshal(application.Spec.Source, &source))
+		if source.Helm.ReleaseName != "" {
+			manifests := s.runTool(tools.Helm3, string(source.Helm.ValuesObject), "template", source.Helm.ReleaseName, filepath.Join("..", source.Path), "--kube-version=1.34", "--values=-")
+			s.contains(manifests, "kind: MutatingWebhookConfiguration")
+			guards[application.Name] = application.Spec.Destination.Server
+			continue
+		}
 		generate := s.Command(s.ctx, s.Standdown, "generate")
 		generate.Dir = filepath.Join("..", source.Path)
 		generate.Env = append(generate.Env, "STANDDOWN_HOOK_IMAGE="+bed.HookImage, "ARGOCD_APP_SOURCE_PATH="+source.Path, "ARGOCD_APP_PARAMETERS="+string(source.Plugin.Parameters))
@@ -134,7 +151,15 @@ func TestExampleApplicationsAreValidAndTheSetGeneratesTwo(t *testing.T) {
 		got[application.Name] = fmt.Sprint(*r.Spec.Replicas, " of ", d.Spec.Template.Spec.Containers[0].Image)
 	}
 	s.expectSame("what the Rollouts run", got, map[string]string{"web-staging": "2 of nginx:1.29", "web-production": "4 of nginx:1.28"})
+	s.expectSame("where the guard goes", guards, map[string]string{"standdown-in-cluster": "https://kubernetes.default.svc", "standdown-east": "https://east.example.com"})
 }
+
+const secondCluster = `---
+apiVersion: v1
+kind: Secret
+metadata: {name: east, labels: {argocd.argoproj.io/secret-type: cluster}}
+stringData: {name: east, server: "https://east.example.com"}
+`
 
 // generateApplications has Argo CD's own ApplicationSet controller expand a set.
 func (s *scene) generateApplications(set string, want int) []exampleApplication {
