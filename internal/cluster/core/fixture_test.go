@@ -21,9 +21,9 @@ type change func(*Snapshot)
 // doubled is a Deployment of 5 beside a Healthy Rollout of 5 on revision 2, with changes.
 func doubled(changes ...change) Snapshot {
 	s := Snapshot{Deployment: &appsv1.Deployment{
-		ObjectMeta: metav1.ObjectMeta{Name: "web", Generation: 7, Labels: map[string]string{}, Annotations: map[string]string{}},
+		ObjectMeta: metav1.ObjectMeta{Name: "web", Namespace: "shop", Generation: 7, Labels: map[string]string{}, Annotations: map[string]string{}},
 		Spec:       appsv1.DeploymentSpec{Replicas: new(int32(5))},
-		Status:     appsv1.DeploymentStatus{AvailableReplicas: 5},
+		Status:     appsv1.DeploymentStatus{AvailableReplicas: 5, ObservedGeneration: 7},
 	}}
 	s.Deployment.ManagedFields = []metav1.ManagedFieldsEntry{owner("argocd-controller", metav1.ManagedFieldsOperationUpdate)}
 	s.Rollouts = []pair.Rollout{healthyRollout("web")}
@@ -49,6 +49,33 @@ func owner(manager string, operation metav1.ManagedFieldsOperationType) metav1.M
 }
 
 func at(replicas int32) change { return func(s *Snapshot) { s.Deployment.Spec.Replicas = &replicas } }
+
+// running is a count whose pods are all available.
+func running(replicas int32) change {
+	return all(at(replicas), func(s *Snapshot) { s.Deployment.Status.AvailableReplicas = replicas })
+}
+
+// scaledBy is the entry of a write through /scale.
+func scaledBy(manager string, when time.Time) metav1.ManagedFieldsEntry {
+	e := owner(manager, metav1.ManagedFieldsOperationApply)
+	e.Subresource, e.Time = "scale", &metav1.Time{Time: when}
+	return e
+}
+
+var rolloutReference = pair.Reference{APIVersion: "argoproj.io/v1alpha1", Kind: "Rollout", Name: "web"}
+
+func hpaOnRollout(most int32, active bool) change {
+	return func(s *Snapshot) {
+		s.Autoscalers = append(s.Autoscalers, Autoscaler{Kind: KindHPA, Name: "load", Target: rolloutReference, Max: most, Active: active})
+	}
+}
+
+func scaleOf(d Decision) int32 {
+	if d.Scale == nil {
+		return untouched
+	}
+	return *d.Scale
+}
 
 func annotated(key, value string) change {
 	return func(s *Snapshot) { s.Deployment.Annotations[key] = value }

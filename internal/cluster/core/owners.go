@@ -19,13 +19,15 @@ const UnknownWriter = "an unknown writer"
 // OnlyReplicas is the fields of an entry that owns spec.replicas and nothing else. It is shared: do not change it.
 var OnlyReplicas = &metav1.FieldsV1{Raw: []byte(`{"f:spec":{"f:replicas":{}}}`)}
 
+var replicasPath = []string{"spec", "replicas"}
+
 // Owners returns the entries of managedFields that own spec.replicas.
 func Owners(o metav1.Object) []metav1.ManagedFieldsEntry {
-	return OwnersOf(o, "spec", "replicas")
+	return OwnersOf(o, replicasPath...)
 }
 
 // Writer names the manager that gave spec.replicas its value.
-func Writer(o metav1.Object) string { return WriterOf(o, "spec", "replicas") }
+func Writer(o metav1.Object) string { return WriterOf(o, replicasPath...) }
 
 // WriterOf names the manager that gave a field, or something below it, its value.
 func WriterOf(o metav1.Object, path ...string) string {
@@ -74,6 +76,10 @@ func owns(e metav1.ManagedFieldsEntry, path []string) bool {
 	if e.FieldsV1 == nil || !bytes.Contains(e.FieldsV1.Raw, []byte(`"f:`+path[last]+`"`)) {
 		return false
 	}
+	// That is all that a cache holds.
+	if bytes.Equal(e.FieldsV1.Raw, OnlyReplicas.Raw) && slices.Equal(path, replicasPath) {
+		return true
+	}
 	set := fieldsOf(e)
 	for _, name := range path[:last] {
 		set = set.WithPrefix(fieldpath.PathElement{FieldName: &name})
@@ -102,7 +108,7 @@ func withOwners(entries, owners []metav1.ManagedFieldsEntry) (edited []metav1.Ma
 	}
 	replicas := fieldpath.NewSet(fieldpath.MakePathOrDie("spec", "replicas"))
 	for _, e := range entries {
-		if wanted := among(owners, e); wanted != owns(e, []string{"spec", "replicas"}) {
+		if wanted := among(owners, e); wanted != owns(e, replicasPath) {
 			set := fieldsOf(e).Difference(replicas)
 			if wanted {
 				set = set.Union(replicas)

@@ -84,10 +84,7 @@ func TestTheFirstRuleThatMatchesDecides(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			d := Decide(doubled(c.change), c.policy, noon)
-			scale := int32(untouched)
-			if d.Scale != nil {
-				scale = *d.Scale
-			}
+			scale := scaleOf(d)
 			if d.Reason != c.reason || scale != c.scale {
 				t.Errorf("got %s and %d (%s), want %s and %d", d.Reason, scale, d.Message, c.reason, c.scale)
 			}

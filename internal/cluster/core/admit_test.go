@@ -1,0 +1,121 @@
+package core
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/standdown/standdown/internal/pair"
+)
+
+// writeBy is an update of the snapshot's Deployment as the guard gets it: the writer owns what it changed.
+func writeBy(s Snapshot, writer string, replicas int32, changes ...change) Write {
+	incoming := Snapshot{Deployment: s.Deployment.DeepCopy()}
+	if replicas != s.Replicas() {
+		all(at(replicas), ownedBy(owner(writer, metav1.ManagedFieldsOperationUpdate)))(&incoming)
+	}
+	all(changes...)(&incoming)
+	return Write{Live: s.Deployment, Incoming: incoming.Deployment}
+}
+
+func admit(s Snapshot, w Write, now time.Time) Verdict {
+	if s.Deployment = w.Subject(); !w.DependsOnRollouts() {
+		s.Rollouts = nil
+	}
+	return Admit(s, w, now)
+}
+
+func TestTheGuardsRows(t *testing.T) {
+	const argo, rollouts = "argocd-controller", pair.RolloutsFieldManager
+	stripped := func(s *Snapshot) { s.Deployment.Labels[pair.LabelManaged] = "true" }
+	marked := all(stripped, func(s *Snapshot) { s.Deployment.Labels[pair.LabelMode] = pair.ModeMark })
+	asleep := all(drainedByUs, wants(0), status("Healthy", 0))
+	keda := func(s *Snapshot) {
+		s.Autoscalers = []Autoscaler{{Kind: KindScaledObject, ToZero: true, Target: rolloutReference}}
+	}
+	migrating := revision(1)
+	for name, c := range map[string]struct {
+		live     change
+		writer   string
+		to       int32
+		incoming change
+		// want is the count that is stored, its owner, and the count that is remembered.
+		want string
+	}{
+		"a release":                        {drainedByUs, argo, 5, all(), "0 standdown 5"},
+		"a release, the status is stale":   {all(drainedByUs, stale, status("Paused", 1)), argo, 5, all(), "0 standdown 5"},
+		"a replace":                        {drainedByUs, "argocd-application-controller", 5, all(), "0 standdown 5"},
+		"Helm keeps the field":             {drainedByUs, "helm", 5, all(), "0 helm 5"},
+		"an edit is not git":               {drainedByUs, "kubectl-edit", 2, all(), "0 kubectl-edit 0"},
+		"Argo Rollouts covers a pod":       {all(drainedByUs, migrating, status("Progressing", 4)), rollouts, 1, all(), "0 standdown 0"},
+		"a migration that is not done":     {all(migrating, running(0), status("Progressing", 4)), argo, 5, all(), "5 argocd-controller 0"},
+		"it is running":                    {running(2), argo, 5, all(), "5 argocd-controller 0"},
+		"no Rollout":                       {all(drainedByUs, noRollouts, heldFor(argo, "11:00")), argo, 5, all(), "5 argocd-controller 0"},
+		"the Rollout has no pod":           {all(drainedByUs, status("Degraded", 0)), argo, 5, all(), "5 argocd-controller 0"},
+		"the Rollout is losing its pods":   {all(drainedByUs, wants(0)), argo, 5, all(), "5 argocd-controller 0"},
+		"the Rollout is being deleted":     {all(drainedByUs, deletedAgo(0)), argo, 5, all(), "5 argocd-controller 0"},
+		"KEDA has it asleep":               {all(asleep, keda), argo, 5, all(), "0 standdown 5"},
+		"the write brings a hold":          {drainedByUs, argo, 5, onHold, "5 argocd-controller 0"},
+		"the write opts out":               {drainedByUs, argo, 5, annotated(pair.AnnotationDrain, pair.Never), "5 argocd-controller 0"},
+		"stripped":                         {noRollouts, "helm", 1, stripped, "5 argocd-controller 0"},
+		"stripped, and on hold":            {onHold, argo, 1, stripped, "5 argocd-controller 0"},
+		"stripped, but it says 1":          {noRollouts, "helm", 1, all(stripped, lastApplied(`"replicas":1`)), "1 helm 0"},
+		"marked":                           {noRollouts, "helm", 1, marked, "1 helm 0"},
+		"Argo Rollouts goes through 1":     {all(migrating, stripped), rollouts, 1, all(), "1 rollouts-controller 0"},
+		"Argo Rollouts drains":             {migrating, rollouts, 0, all(), "0 rollouts-controller 0"},
+		"it drains for too few":            {all(migrating, running(15)), rollouts, 0, all(), "15 argocd-controller 0"},
+		"it drains for none":               {all(migrating, wasHandedOver, wants(0)), rollouts, 0, all(), "5 argocd-controller 0"},
+		"it drains on the way back":        {all(migrating, deletedAgo(0)), rollouts, 0, all(), "5 argocd-controller 0"},
+		"it drains by an old spec":         {all(migrating, scaleDown(pair.Never)), rollouts, 0, all(), "5 argocd-controller 0"},
+		"it drains a pair that is on hold": {all(migrating, running(15), onHold), rollouts, 0, all(), "0 rollouts-controller 0"},
+		"git lowers it":                    {running(15), "helm", 3, all(), "3 helm 0"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := doubled(c.live)
+			v := admit(s, writeBy(s, c.writer, c.to, c.incoming), noon)
+			count := *v.Stored.Spec.Replicas
+			if got := fmt.Sprint(count, " ", Writer(v.Stored), " ", heldAsk(v.Stored).Replicas); got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
+			}
+			if warns := strings.Contains(v.Warning, pair.AnnotationHold); warns != (count != c.to) || len(v.Warning) > 256 {
+				t.Errorf("the warning is %q", v.Warning)
+			}
+		})
+	}
+}
+
+func TestADryRunBringsNoTimeAndShowsOnlyANewCount(t *testing.T) {
+	for want, c := range map[string]struct {
+		live change
+		to   int32
+	}{
+		"": {all(), 6},
+		`{"replicas":6,"writer":"argocd-controller","at":"2030-01-01T09:00:00Z"}`: {heldFor("argocd-controller", "09:00"), 6},
+		`{"replicas":7,"writer":"argocd-controller","at":"2030-01-01T09:00:00Z"}`: {heldFor("argocd-controller", "09:00"), 7},
+	} {
+		s := doubled(drainedByUs, c.live)
+		w := writeBy(s, "argocd-controller", c.to)
+		w.DryRun = true
+		if v := admit(s, w, noon); v.Stored.Annotations[pair.AnnotationHeldReplicas] != want || *v.Stored.Spec.Replicas != 0 {
+			t.Errorf("got %d and %v, want 0 and %s", *v.Stored.Spec.Replicas, v.Stored.Annotations, want)
+		}
+	}
+}
+
+func TestTakingTheCountLeavesAManagersOtherFields(t *testing.T) {
+	applied := owner("argocd-controller", metav1.ManagedFieldsOperationApply)
+	applied.FieldsV1 = &metav1.FieldsV1{Raw: []byte(`{"f:spec":{"f:paused":{},"f:replicas":{}}}`)}
+	s := doubled(drainedByUs)
+	v := admit(s, writeBy(s, "", 5, ownedBy(applied)), noon)
+	var got []string
+	for _, e := range v.Stored.ManagedFields {
+		got = append(got, e.Manager+"/"+e.Subresource+string(e.FieldsV1.Raw))
+	}
+	if want := []string{`argocd-controller/{"f:spec":{"f:paused":{}}}`, `standdown/scale{"f:spec":{"f:replicas":{}}}`}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
