@@ -3,6 +3,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"strings"
 	"syscall"
 	"testing"
@@ -278,5 +279,21 @@ func TestASettledPairCostsTheControllerNoRequest(t *testing.T) {
 	s.drainBystander()
 	if after := s.requests(aboutWeb); len(after) != before {
 		t.Fatalf("requests about a settled pair: %v", after[before:])
+	}
+}
+
+func TestAFaultOfTheServerIsRetriedAndCountedAndBlocksNothing(t *testing.T) {
+	s := newScene(t)
+	s.apply(five.YAML())
+	s.awaitAvailable(5)
+	proxy := s.newProxy()
+	c := s.startController("--server=" + proxy.URL)
+	proxy.failures <- http.StatusInternalServerError
+	proxy.failures <- http.StatusUnauthorized
+	s.play(serving)
+	s.awaitCount(web, 0)
+	s.awaitMetrics(c, "standdown_failed_passes_total 2\n")
+	if warnings := s.events(corev1.EventTypeWarning, core.WriteRefused); len(warnings) > 0 {
+		t.Fatalf("a fault was taken for a refusal: %v", warnings)
 	}
 }

@@ -13,7 +13,11 @@ import (
 	"github.com/standdown/standdown/e2e/bed"
 )
 
-var shared *bed.Bed
+var (
+	shared *bed.Bed
+	// sharedMetrics feeds the HPAs of the shared bed.
+	sharedMetrics *bed.Metrics
+)
 
 func TestMain(m *testing.M) {
 	// Tests mostly wait, so more of them than there are cores can run at once.
@@ -27,6 +31,10 @@ func TestMain(m *testing.M) {
 			return 1
 		}
 		defer shared.Stop()
+		if sharedMetrics, err = shared.StartMetrics(context.Background()); err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
 		return m.Run()
 	}))
 }

@@ -20,13 +20,15 @@ type proxy struct {
 	watches sync.RWMutex
 	// actions has a function for the suffix of a path.
 	actions sync.Map
+	// failures are status codes with which to answer the next writes of a count.
+	failures chan int
 }
 
 func (s *scene) newProxy() *proxy {
 	s.t.Helper()
 	target, err := url.Parse(s.Config.Host)
 	s.must(err)
-	p, forward := &proxy{}, httputil.NewSingleHostReverseProxy(target)
+	p, forward := &proxy{failures: make(chan int, 8)}, httputil.NewSingleHostReverseProxy(target)
 	forward.Transport, err = rest.TransportFor(rest.AnonymousClientConfig(s.Config))
 	s.must(err)
 	forward.FlushInterval, forward.ErrorLog = -1, log.New(io.Discard, "", 0)
@@ -40,6 +42,14 @@ func (s *scene) newProxy() *proxy {
 		stored, _ := p.actions.LoadAndDelete(r.URL.Path[strings.LastIndex(r.URL.Path, "/"):])
 		if action, ok := stored.(func()); ok {
 			action()
+		}
+		if strings.HasSuffix(r.URL.Path, "/scale") {
+			select {
+			case code := <-p.failures:
+				http.Error(w, http.StatusText(code), code)
+				return
+			default:
+			}
 		}
 		forward.ServeHTTP(w, r)
 	}))
@@ -63,4 +73,17 @@ func (b heldBody) Read(buffer []byte) (int, error) {
 	b.hold.RLock()
 	defer b.hold.RUnlock()
 	return n, err
+}
+
+// dropAt waits for requests whose paths end in these segments, one after another. It runs an action
+// at the last one, which never reaches the API server.
+func (p *proxy) dropAt(action func(), segments ...string) {
+	p.onceBefore(segments[0], func() {
+		if len(segments) > 1 {
+			p.dropAt(action, segments[1:]...)
+			return
+		}
+		action()
+		panic(http.ErrAbortHandler)
+	})
 }

@@ -79,7 +79,7 @@ func (b *Bed) SharedGuard(ctx context.Context, namespace string) (*Guard, error)
 }
 
 var (
-	shippedName     = regexp.MustCompile(`(?m)( name(?:space)?: )standdown(-lease)?$`)
+	shippedName     = regexp.MustCompile(`(?m)( (?:name|namespace|serviceAccountName): )standdown(-lease)?$`)
 	guardedSelector = regexp.MustCompile(`(?m)^  name: (?:deployments|replicasets)\.guard\.standdown\n  namespaceSelector:\n`)
 )
 

@@ -9,7 +9,7 @@ import (
 // StartRollouts raises a bed from the APIServer layer to the Rollouts layer.
 func (b *Bed) StartRollouts(ctx context.Context) error {
 	if _, err := b.spawnTool(tools.ControllerManager, "kube-controller-manager", nil,
-		"--kubeconfig="+b.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=400",
+		"--kubeconfig="+b.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=400", "--horizontal-pod-autoscaler-sync-period=2s",
 		"--controllers=deployment,replicaset,job,serviceaccount,garbagecollector,namespace,horizontalpodautoscaling,resourcequota,disruption"); err != nil {
 		return err
 	}
