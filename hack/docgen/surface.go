@@ -39,7 +39,7 @@ func surface(pinned string) (string, error) {
 	var p pins
 	p.addCommands()
 	p.addNames()
-	p.addFunctions(cmp.Generate, transform.Render, transform.Check, transform.Inspect, hooks.PreSync, hooks.PostSync, controller.Run)
+	p.addFunctions(cmp.Generate, transform.Render, transform.Check, transform.Inspect, hooks.PreSync, hooks.PostSync, controller.Run, controller.AddToManager)
 	if err := p.addHookArguments(); err != nil {
 		return "", err
 	}
@@ -83,7 +83,9 @@ func (p *pins) addNames() {
 			p.add("%s %s", kind, term.Name)
 		}
 	}
-	p.add("field-manager %s", pair.FieldManager)
+	for _, manager := range []string{pair.FieldManager, pair.RestoreFieldManager} {
+		p.add("field-manager %s", manager)
+	}
 	for _, direction := range []pair.Direction{pair.Handover, pair.Handback} {
 		p.add("hold %s", pair.Move{Direction: direction, Replicas: 10})
 	}
