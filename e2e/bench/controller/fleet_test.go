@@ -28,7 +28,7 @@ const (
 	steadyTime = 30 * time.Second
 )
 
-// BenchmarkFleet starts the controller on a cluster with no pods, where one Deployment in five is a doubled pair.
+// BenchmarkFleet starts a replica of the guard on a cluster with no pods, where one Deployment in five is a doubled pair.
 func BenchmarkFleet(b *testing.B) {
 	for _, pairs := range []int{200, 2000} {
 		b.Run(fmt.Sprint("pairs=", pairs), func(b *testing.B) {
@@ -110,7 +110,7 @@ func timeStatus(ctx context.Context, b *testing.B, cluster *bed.Bed, pairs int) 
 	return medianMilliseconds(samples)
 }
 
-// converge starts the controller, and reports the time until a watch has shown every pair at 0 with that recorded.
+// converge starts the guard, and reports the time until a watch has shown every pair at 0 with that recorded.
 func converge(ctx context.Context, b *testing.B, cluster *bed.Bed, pairs int) *bed.Controller {
 	deployments := cluster.Clientset.AppsV1().Deployments("")
 	now, err := deployments.List(ctx, metav1.ListOptions{Limit: 1})
@@ -120,14 +120,14 @@ func converge(ctx context.Context, b *testing.B, cluster *bed.Bed, pairs int) *b
 	defer changes.Stop()
 
 	start := time.Now()
-	c, err := cluster.StartController(ctx, "")
+	g, err := cluster.StartGuard(ctx, "")
 	must(b, err)
 	drained := map[types.UID]bool{}
 	for event := range changes.ResultChan() {
 		if d, ok := event.Object.(*appsv1.Deployment); ok && *d.Spec.Replicas == 0 && core.Condition(d, pair.ConditionHandedOver) != nil {
 			if drained[d.UID] = true; len(drained) == pairs {
 				b.ReportMetric(time.Since(start).Seconds(), "converge-s")
-				return c
+				return g.Controller
 			}
 		}
 	}
@@ -135,13 +135,14 @@ func converge(ctx context.Context, b *testing.B, cluster *bed.Bed, pairs int) *b
 	return nil
 }
 
-// steadyRequests counts the controller's requests, but for watches and the lease, once it has gone quiet.
+// steadyRequests counts the controller's requests, but for watches, the lease and the probe, once it has gone quiet.
 func steadyRequests(ctx context.Context, b *testing.B, cluster *bed.Bed) int {
 	count := func(after time.Duration) (n int) {
 		live.Sleep(ctx, after)
 		requests, err := cluster.Requests(bed.ControllerNamespace)
 		must(b, err)
 		for _, r := range requests {
+			// The probe is a dry run on a lease.
 			if r.Verb != "watch" && r.Object.Resource != "leases" {
 				n++
 			}

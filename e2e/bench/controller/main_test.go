@@ -1,4 +1,4 @@
-// Package controller measures the controller beside Argo Rollouts' own, on one bed.
+// Package controller measures the guard and the controller beside Argo CD and Argo Rollouts alone.
 package controller
 
 import (
