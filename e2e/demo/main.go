@@ -1,4 +1,4 @@
-// Command demo runs the same release with and without standdown on the bed, and prints the pod counts.
+// Command demo runs a release and the way back, with and without standdown, on the bed, and prints the pod counts.
 package main
 
 import (
@@ -35,10 +35,14 @@ func demo(svg string) error {
 	}
 	defer b.Stop()
 
-	fmt.Fprintln(os.Stderr, "syncing three commits to two apps; this takes about a minute")
+	fmt.Fprintln(os.Stderr, "syncing four commits to three apps; this takes about a minute")
 	runs := []*run{
-		{title: "Without standdown", namespace: "without", source: bed.Native},
-		{title: "With standdown", namespace: "with", source: bed.Plugin()},
+		{title: "Argo CD alone", namespace: "alone"},
+		{title: "Argo CD told to ignore the count", namespace: "ignoring", settings: bed.AppSettings{
+			SyncOptions:       []string{"RespectIgnoreDifferences=true"},
+			IgnoreDifferences: "[{group: apps, kind: Deployment, jsonPointers: [/spec/replicas]}]",
+		}},
+		{title: "With standdown's guard", namespace: "guarded", guarded: true},
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	for _, r := range runs {

@@ -10,12 +10,18 @@ import (
 	"github.com/standdown/standdown/internal/pair"
 )
 
-const replicas = 5
+const (
+	replicas = 5
+	// quiet is how long no pod must change for a stage to have ended.
+	quiet = 8 * time.Second
+)
 
 // run is one app's way through the commits.
 type run struct {
-	title, namespace, source string
-	stages                   []stage
+	title, namespace string
+	settings         bed.AppSettings
+	guarded          bool
+	stages           []stage
 	// verdict is what Argo CD shows at the end.
 	verdict string
 }
@@ -26,12 +32,26 @@ type stage struct {
 	timeline bed.Timeline
 }
 
-func (r *run) play(ctx context.Context, b *bed.Bed) error {
+func (r *run) setUp(ctx context.Context, b *bed.Bed) (*bed.App, error) {
+	if err := b.CreateNamespace(ctx, r.namespace); err != nil {
+		return nil, err
+	}
+	if r.guarded {
+		if _, err := b.StartGuard(ctx, r.namespace); err != nil {
+			return nil, err
+		}
+	}
 	app, err := b.NewApp(ctx, r.namespace)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := app.Configure(ctx, bed.AppSettings{Source: r.source, SyncOptions: []string{"CreateNamespace=true"}}); err != nil {
+	r.settings.Source = bed.Native
+	return app, app.Configure(ctx, r.settings)
+}
+
+func (r *run) play(ctx context.Context, b *bed.Bed) error {
+	app, err := r.setUp(ctx, b)
+	if err != nil {
 		return err
 	}
 	rollout := bed.Rollout{Replicas: replicas, ScaleDown: pair.Progressively}.YAML()
@@ -39,6 +59,7 @@ func (r *run) play(ctx context.Context, b *bed.Bed) error {
 		{"a Deployment of 5", "1", ""},
 		{"a Rollout takes over", "1", rollout},
 		{"a new image ships", "2", rollout},
+		{"the Rollout is removed", "2", ""},
 	} {
 		metered := b.Meter(r.namespace)
 		if err := app.Release(ctx, bed.Files(bed.Deployment{Replicas: replicas, Tag: commit.tag}.YAML(), commit.rollout)); err != nil {
@@ -58,7 +79,7 @@ func (r *run) play(ctx context.Context, b *bed.Bed) error {
 func settled(ctx context.Context, app *bed.App, timeline bed.Timeline) error {
 	status, err := app.Status(ctx)
 	last := timeline[len(timeline)-1]
-	if err == nil && (status.Health.Status != "Healthy" || len(timeline) == 1 || last.Ready != last.Total() || time.Since(last.At) < 4*time.Second) {
+	if err == nil && (status.Health.Status != "Healthy" || len(timeline) == 1 || last.Ready != last.Total() || time.Since(last.At) < quiet) {
 		err = fmt.Errorf("%s has not settled: %+v; %s", app.Name, status, timeline)
 	}
 	return err
@@ -68,7 +89,7 @@ func (r *run) text() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "%s (D: a pod of the Deployment, R: of the Rollout)\n", r.title)
 	row := func(title, moment string, pods bed.Pods) {
-		fmt.Fprintf(&out, "  %-22s %-8s %2d  %s%s\n", title, moment, pods.Total(), strings.Repeat("D", pods.Deployment), strings.Repeat("R", pods.Rollout))
+		fmt.Fprintf(&out, "  %-23s %-8s %2d  %s%s\n", title, moment, pods.Total(), strings.Repeat("D", pods.Deployment), strings.Repeat("R", pods.Rollout))
 	}
 	for _, s := range r.stages {
 		title := s.title
