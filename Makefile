@@ -12,7 +12,7 @@ RACE_BINARY = $(if $(shell command -v $(firstword $(shell go env CC))),$(CURDIR)
 # The packages that start or guard goroutines, and transform, whose functions run in those of another.
 CONCURRENT = ./transform $(shell go list -f '{{.ImportPath}} {{.Imports}}' ./... | awk '/[[ \/]sync[] \/]/ {print $$1}')
 
-.PHONY: build test test-quick test-race tools lint generate demo picture bench help
+.PHONY: build test test-quick test-race test-versions tools lint generate demo picture bench help
 
 build: ## build bin/standdown
 	go build -o bin/standdown ./cmd/standdown
@@ -33,6 +33,16 @@ else
 	$(RACE) build -race -ldflags='-s -w' -o "$(RACE_BINARY)" ./cmd/standdown
 endif
 
+# A release and the way back, with the plugin and with the guard, and what differs between versions.
+STORIES := ^Test(ReleasesNeverDouble|MarkMode|MarkNeedsNoRule|RemovingTheRolloutOnRevisionTwo|GuardedRelease|GuardedRemoval|TheGuardAndThePlugin|TheGuardIsCalledOnly)
+STORIES_newest := |^TestWithThePolicy
+
+test-versions: test-versions-oldest test-versions-newest ## run the main stories on the oldest and the newest Kubernetes, Argo CD and Argo Rollouts
+
+test-versions-%:
+	STANDDOWN_BED_VERSIONS=$* $(MAKE) tools
+	STANDDOWN_BED_VERSIONS=$* go -C e2e test $(E2E) -tags=$* -run='$(STORIES)$(STORIES_$*)' .
+
 tools: ## build and cache the test programs
 	@go -C e2e run ./tools/build $(TOOLS) >/dev/null
 
@@ -44,7 +54,7 @@ lint: ## run the type check and golangci-lint
 generate: ## rewrite the files that are generated from the code
 	go -C hack run ./docgen
 
-demo: tools ## run one release with and without standdown, and print the pod counts
+demo: tools ## run a release and the way back, with and without standdown, and print the pod counts
 	go -C e2e run ./demo
 
 picture: tools ## redraw the README's picture from a run of the demo

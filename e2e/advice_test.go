@@ -10,9 +10,7 @@ import (
 	"testing"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/standdown/standdown/e2e/bed"
 	"github.com/standdown/standdown/e2e/tools"
@@ -264,11 +262,7 @@ func (s *scene) awaitHookJob(app *bed.App) {
 // The ignore rule is for a whole Argo CD, so this test needs one of its own.
 func TestStatusLeadsASelfHealingAppToTheGuardAndTellsWhenThatFails(t *testing.T) {
 	s := newOwnBed(t, bed.ArgoCD)
-	const key = "resource.customizations.ignoreDifferences.apps_Deployment"
-	settings := &corev1.ConfigMap{}
-	s.must(s.Client.Get(s.ctx, client.ObjectKey{Namespace: bed.ArgoNamespace, Name: "argocd-cm"}, settings))
-	rule := settings.Data[key]
-	s.must(s.Client.Patch(s.ctx, settings, mergePatch(`{"data": {%q: null}}`, key)))
+	putBack := s.removeIgnoreRule()
 	awaitProtection := func(want string) {
 		s.t.Helper()
 		s.awaitAudit(func(p audit.Pair, _ string) bool { return fmt.Sprint(p.Protection, p.Protection.Missing) == want })
@@ -289,7 +283,7 @@ func TestStatusLeadsASelfHealingAppToTheGuardAndTellsWhenThatFails(t *testing.T)
 	s.must(err)
 	s.awaitNext(core.Drained)
 	awaitProtection("guard [ignore-rule]")
-	s.must(s.Client.Patch(s.ctx, settings, mergePatch(`{"data": {%q: %q}}`, key, rule)))
+	putBack()
 	awaitProtection("guard []")
 	s.expect(s.standdown("status"), 0, "Application/"+s.ns+"   guard")
 	s.expect(s.run("", s.Standdown, "status"), 0, "No pairs found in namespace default. The guard is in force.")

@@ -214,7 +214,8 @@ func TestARefusedWriteKeepsItsAgeAndItsPaceAndDelaysNoOther(t *testing.T) {
 }
 
 func TestControllerStopsFightingSelfHeal(t *testing.T) {
-	s := newScene(t)
+	s := newOwnBed(t, bed.ArgoCD)
+	s.removeIgnoreRule()
 	app := s.doubledApp(five, progressive)
 	s.must(app.Configure(s.ctx, bed.AppSettings{Source: bed.Native, SelfHeal: true}))
 	c := s.startController()

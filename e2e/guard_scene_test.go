@@ -185,3 +185,14 @@ func (s *scene) remove(policy metav1.DeletionPropagation) {
 	s.t.Helper()
 	s.must(s.Client.Delete(s.ctx, s.rolloutObject(web), client.PropagationPolicy(policy)))
 }
+
+// removeIgnoreRule takes the shipped rule out of the bed's Argo CD, which must be the test's own.
+func (s *scene) removeIgnoreRule() (putBack func()) {
+	s.t.Helper()
+	const key = "resource.customizations.ignoreDifferences.apps_Deployment"
+	settings := &corev1.ConfigMap{}
+	s.must(s.Client.Get(s.ctx, client.ObjectKey{Namespace: bed.ArgoNamespace, Name: "argocd-cm"}, settings))
+	rule := settings.Data[key]
+	s.must(s.Client.Patch(s.ctx, settings, mergePatch(`{"data": {%q: null}}`, key)))
+	return func() { s.must(s.Client.Patch(s.ctx, settings, mergePatch(`{"data": {%q: %q}}`, key, rule))) }
+}

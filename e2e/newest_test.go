@@ -6,14 +6,12 @@ import (
 	"testing"
 
 	"github.com/standdown/standdown/e2e/bed"
-	"github.com/standdown/standdown/e2e/tools"
 	"github.com/standdown/standdown/internal/pair"
 )
 
 func TestMarkNeedsNoRuleForTheCluster(t *testing.T) {
 	s := newOwnBed(t, bed.ArgoCD)
-	s.runTool(tools.Kubectl, "", "patch", "configmap", "argocd-cm", "--namespace="+bed.ArgoNamespace, "--type=json",
-		`--patch=[{"op": "remove", "path": "/data/resource.customizations.ignoreDifferences.apps_Deployment"}]`)
+	s.removeIgnoreRule()
 	app := s.runningApp(bed.AppSettings{Source: bed.Plugin("mode=mark"), SyncOptions: []string{"RespectIgnoreDifferences=true"}})
 	s.takeOver(app, five, progressive)
 	s.expectQuietReleases(app, five, progressive)
