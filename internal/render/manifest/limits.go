@@ -24,8 +24,8 @@ type limitError string
 
 func (e limitError) Error() string { return string(e) }
 
-// IsLimit reports whether an error refuses input for being past a limit.
-func IsLimit(err error) bool { return errors.As(err, new(limitError)) }
+// isLimit reports whether an error refuses input for being past a limit.
+func isLimit(err error) bool { return errors.As(err, new(limitError)) }
 
 var (
 	// ErrTooLarge refuses input past MaxBytes.
@@ -120,14 +120,14 @@ func checkEntry(key, value *yaml.Node) error {
 // files that another parser is about to read, so it parses only those that could be past one.
 func WithinLimits(file File) error {
 	documents, err := splitAll([]File{file})
-	if IsLimit(err) {
+	if isLimit(err) {
 		return err
 	}
 	for _, d := range documents {
 		if !mayExceedLimits(d.body) {
 			continue
 		}
-		if _, err := read(d, func(*Object, Node) (struct{}, error) { return struct{}{}, nil }); IsLimit(err) {
+		if _, err := read(d, func(*Object, Node) (struct{}, error) { return struct{}{}, nil }); isLimit(err) {
 			return err
 		}
 	}

@@ -100,7 +100,7 @@ func TestAnItemIsNestedAsDeepAsInItsList(t *testing.T) {
 	for levels, refused := range map[int]bool{maxDepth - 3: false, maxDepth - 2: true} {
 		nested := strings.Repeat("[", levels) + strings.Repeat("]", levels)
 		for _, text := range []string{"kind: AList\nitems:\n- a: " + nested, `{"kind": "AList", "items": [{"a": ` + nested + "}]}"} {
-			if _, err := rewrite(text, leaveAlone); IsLimit(err) != refused {
+			if _, err := rewrite(text, leaveAlone); isLimit(err) != refused {
 				t.Errorf("%d levels in %.20q: got %v", levels, text, err)
 			}
 		}

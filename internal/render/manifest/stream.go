@@ -78,7 +78,7 @@ func readAll[T any](s *Stream, view func(*Object, Node) (T, error)) (*Stream, []
 	err := forEach(s.documents, func(i int, d *document) error {
 		views[i], d.unreadable = read(d, view)
 		d.hasObject = len(views[i]) > 0
-		if d.file.Optional && !IsLimit(d.unreadable) {
+		if d.file.Optional && !isLimit(d.unreadable) {
 			return nil
 		}
 		return d.unreadable
@@ -146,12 +146,15 @@ func (s *Stream) Bytes() ([]byte, error) {
 		size += len(separator) + len(d.start) + len(d.body) + len(d.end) + 1
 	}
 	out := make([]byte, 0, size)
-	for _, d := range documents {
+	for i, d := range documents {
 		if len(out) > 0 && out[len(out)-1] != '\n' {
 			out = append(out, '\n')
 		}
 		// YAML lets a document follow "..." with no separator, but Argo CD would drop it in silence.
-		if len(out) > 0 && len(d.start) == 0 && !isMarker(d.body, "---") && (d.opensFile || d.hasContent) {
+		follows := len(out) > 0 && !isMarker(d.body, "---") && (d.opensFile || d.hasContent)
+		// Argo CD 2.14 and kubectl 1.31 read a stream that starts with a brace as JSON, and fail at its first separator.
+		opensAsJSON := i == 0 && d.isJSON && len(documents) > 1
+		if len(d.start) == 0 && (follows || opensAsJSON) {
 			out = append(out, separator...)
 		}
 		body := d.body

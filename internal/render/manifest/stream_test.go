@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/standdown/standdown/internal/sample"
 )
@@ -42,7 +43,7 @@ func TestStreamsAsPeopleSaveThem(t *testing.T) {
 		{"byte order marks of joined files", "\uFEFFkind: A\n---\n\uFEFFkind: B\n\uFEFF---\nkind: C\n", "A@1 B@3 C@5", "kind: A\n---\nkind: B\n---\nkind: C\n"},
 		{"UTF-16", utf16, "A@1 B@3", "kind: A\r\n---\r\nkind: B\r\n"},
 		{"JSON", "{\n\t\"kind\": \"A\"\n}", "A@2", same},
-		{"JSON lines", "{\"kind\":\"A\"}\n{\"kind\":\"B\"}\n", "A@1 B@2", "{\"kind\":\"A\"}\n---\n{\"kind\":\"B\"}\n"},
+		{"JSON lines", "{\"kind\":\"A\"}\n{\"kind\":\"B\"}\n", "A@1 B@2", "---\n{\"kind\":\"A\"}\n---\n{\"kind\":\"B\"}\n"},
 		{"JSON among YAML", "kind: A\n---\n\t{\n\t\"kind\": \"B\", \"a\": \"\\/\"}\n", "A@1 B@4", "kind: A\n---\n  {\n  \"kind\": \"B\", \"a\": \"/\"}\n"},
 		{"nested and typed Lists", "kind: List\nitems:\n- kind: A\n- kind: BList\n  items:\n  - metadata: {}\n", "A@3 B@6", same},
 		{"the last kind wins", "kind: A\nkind: B\n", "B@2", same},
@@ -66,6 +67,18 @@ func TestFilesAreSeparated(t *testing.T) {
 	_, out, err := kindsAndLines(File{Data: []byte("kind: A")}, File{Data: []byte("# b\n")}, File{Data: []byte("---\nkind: C\n")}, File{Data: []byte(`{"kind":"D"}`)})
 	if want := "kind: A\n---\n# b\n---\nkind: C\n---\n{\"kind\":\"D\"}"; err != nil || string(out) != want {
 		t.Errorf("got %q, %v; want %q", out, err, want)
+	}
+}
+
+func TestJoinedFilesDoNotStartAsJSON(t *testing.T) {
+	for _, first := range []string{`{"kind":"A"}`, "\n {\"kind\":\"A\"}\n"} {
+		_, out, err := kindsAndLines(File{}, File{Data: []byte(first)}, File{Data: []byte("---\nkind: B\n")})
+		if err != nil || yaml.IsJSONBuffer(out) || len(sample.Read(t, out)) != 2 {
+			t.Errorf("got %q, %v", out, err)
+		}
+		if again := mustRewrite(t, string(out), leaveAlone); again != string(out) {
+			t.Errorf("%q became %q", out, again)
+		}
 	}
 }
 
