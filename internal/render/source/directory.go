@@ -10,8 +10,6 @@ import (
 	"slices"
 
 	"github.com/gobwas/glob"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/yaml"
 
 	"github.com/standdown/standdown/internal/render/manifest"
 )
@@ -48,27 +46,9 @@ func loadDirectory(r Request, repo repository) ([]manifest.File, error) {
 		if size += len(data); size > manifest.MaxBytes {
 			return nil, fmt.Errorf("%s: %w", path, manifest.ErrTooLarge)
 		}
-		files = append(files, manifest.File{Name: path, Data: data, Optional: filepath.Ext(name) != ".json" && !meantAsManifest(data)})
+		files = append(files, manifest.File{Name: path, Data: data, Optional: filepath.Ext(name) != ".json"})
 	}
 	return files, nil
-}
-
-// meantAsManifest is false only for YAML that Argo CD passes over. Whatever is wrong with any other
-// file is an error, since leaving it out would have its objects pruned.
-func meantAsManifest(data []byte) bool {
-	if bytes.Contains(data, []byte("apiVersion:")) && bytes.Contains(data, []byte("kind:")) && bytes.Contains(data, []byte("metadata:")) {
-		return true
-	}
-	if !bytes.Contains(data, []byte("kind")) || manifest.WithinLimits(manifest.File{Data: data}) != nil {
-		return false
-	}
-	decoder := yaml.NewYAMLOrJSONDecoder(bytes.NewReader(data), 4096)
-	for {
-		var first *unstructured.Unstructured
-		if err := decoder.Decode(&first); err != nil || first != nil {
-			return err == nil
-		}
-	}
 }
 
 // manifestNames lists the files to read, relative to the directory and in Argo CD's order.

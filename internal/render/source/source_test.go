@@ -149,14 +149,15 @@ func TestFilesOfOneDirectoryAreOneApplication(t *testing.T) {
 	}
 }
 
-func TestOnlyWhatArgoCDPassesOverIsOptional(t *testing.T) {
-	for text, optional := range map[string]bool{
-		sample.Service("a"): false, `{"kind": "Service"}`: false, "---\n# note\n---\n'kind': Service\n": false, "apiVersion: kind: metadata: [": false,
-		"replicas: 3\n": true, "a: b\n---\nkind: Service\n": true, "kind: [": true,
+func TestOnlyWhatArgoCDPassesOverIsLeftOut(t *testing.T) {
+	for text, want := range map[string]string{
+		"replicas: 3\n": "[Service/a] <nil>", "a: b\n---\nkind: Service\n": "[Service/a] <nil>", "kind: [": "[Service/a] <nil>",
+		"---\n# note\n---\n'kind': Service\n'metadata': {name: b}\n": "[Service/a Service/b] <nil>",
+		"kind: Service\n---\na: b\n":                                 "b.yaml:3: not a Kubernetes object", "apiVersion: kind: metadata: [": "b.yaml:1: unreadable YAML",
 	} {
-		files, err := Load(t.Context(), Request{Path: sample.Files{"a.yaml": text}.Write(t), Getenv: noVariables})
-		if err != nil || files[0].Optional != optional {
-			t.Errorf("%s: got %v, %v", text, files, err)
+		objects, err := load(t, sample.Files{"a.yaml": sample.Service("a"), "b.yaml": text}.Write(t), option.Source{})
+		if got := fmt.Sprint(objects.Names(), err); !strings.Contains(got, want) {
+			t.Errorf("%q: got %s, want %s", text, got, want)
 		}
 	}
 }
