@@ -56,7 +56,7 @@ labels: [{pairs: {tier: file}}]
 commonAnnotations: {owner: file}
 replicas: [{name: web, count: 2}]
 images: [{name: registry.example.com/app, newName: registry.example.com/eu, newTag: "7"}]
-patches: [{target: {kind: Deployment}, patch: '[{op: add, path: /spec/minReadySeconds, value: 1}]'}]
+patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/minReadySeconds, value: 1}'}]
 helmCharts: [{name: common, releaseName: inflated}]
 `,
 	"kustomize/web.yaml":                        settingsDeployment,
@@ -123,10 +123,10 @@ var supportedSettings = []setting{
 	},
 	{
 		"patches", "kustomize", `{patches: [{path: history.yaml},
-			{target: {group: apps, version: v1, kind: Deployment, name: web}, patch: '[{op: replace, path: /spec/minReadySeconds, value: 9}]'},
-			{target: {namespace: none}, patch: '[{op: add, path: /metadata/name, value: wrong}]'},
-			{target: {labelSelector: a=b}, patch: '[{op: add, path: /metadata/name, value: wrong}]'},
-			{target: {annotationSelector: a=b}, patch: '[{op: add, path: /metadata/name, value: wrong}]'},
+			{target: {group: apps, version: v1, kind: Deployment, name: web}, patch: '- {op: replace, path: /spec/minReadySeconds, value: 9}'},
+			{target: {namespace: none}, patch: '- {op: add, path: /metadata/name, value: wrong}'},
+			{target: {labelSelector: a=b}, patch: '- {op: add, path: /metadata/name, value: wrong}'},
+			{target: {annotationSelector: a=b}, patch: '- {op: add, path: /metadata/name, value: wrong}'},
 			{target: {kind: ConfigMap}, options: {allowNameChange: true}, patch: "kind: ConfigMap\nmetadata: {name: renamed}"}]}`,
 		[]string{`"revisionHistoryLimit":4`, `"minReadySeconds":9`, "file-renamed", "!wrong"},
 	},

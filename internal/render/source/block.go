@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -126,7 +127,29 @@ func (f fields) decode(kind option.Scope) (Spec, error) {
 	}
 	var spec Spec
 	unknown, err := strictjson.UnmarshalStrict(data, &spec)
+	if wrong := new(json.UnmarshalTypeError); errors.As(err, &wrong) {
+		return spec, fmt.Errorf("%s must be %s", wrong.Field, inYAML(wrong.Type.Kind()))
+	}
+	if h := spec.Helm; h != nil && len(h.ValuesObject) > 0 && h.ValuesObject[0] != '{' {
+		return spec, errors.New("helm.valuesObject must be a mapping; give YAML text as helm.values")
+	}
 	return spec, cmp.Or(err, errors.Join(unknown...))
+}
+
+// inYAML says how a value of a field's Go type is written.
+func inYAML(kind reflect.Kind) string {
+	switch kind {
+	case reflect.String:
+		return "text, in quotes or after |"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Slice:
+		return "a list"
+	case reflect.Map, reflect.Struct:
+		return "a mapping"
+	default:
+		return "a whole number"
+	}
 }
 
 // join makes one block of the parts of a kind. What is given overrides the environment, and nothing else.

@@ -46,7 +46,7 @@ func (d *kustomizeDisk) makeLenient(dir string, k *types.Kustomization) {
 	for _, replica := range k.Replicas {
 		patches = append(patches, types.Patch{
 			Target: selector("Deployment|StatefulSet|Rollout", replica.Name),
-			Patch:  fmt.Sprintf("[{op: add, path: /spec/replicas, value: %d}]", replica.Count),
+			Patch:  fmt.Sprintf(`[{"op": "add", "path": "/spec/replicas", "value": %d}]`, replica.Count),
 		})
 	}
 	k.Patches, k.Replicas, k.Replacements = patches, nil, nil

@@ -54,7 +54,11 @@ func TestBlocksAndSingleOptions(t *testing.T) {
 		{nil, []string{"helm=skipCrds: false", "helm-skip-crds=true"}, "helm.skipCrds is set by both"},
 		{nil, []string{"helm=skipCRDs: true"}, `unknown field "helm.skipCRDs"`},
 		{nil, []string{"helm=parameters: [{name: a, vaule: b}]"}, `unknown field "helm.parameters[0].vaule"`},
-		{nil, []string{"helm=kubeVersion: 1.30"}, "kubeVersion"},
+		{nil, []string{"helm=kubeVersion: 1.30"}, "helm.kubeVersion must be text, in quotes"},
+		{nil, []string{"helm=parameters: [{name: a, value: 3}]"}, "helm.parameters.value must be text"},
+		{nil, []string{"helm=valueFiles: a"}, "helm.valueFiles must be a list"},
+		{nil, []string{"helm=skipCrds: 'true'"}, "helm.skipCrds must be true or false"},
+		{nil, []string{"helm=valuesObject: 'a: b'"}, "helm.valuesObject must be a mapping"},
 		{nil, []string{"helm=valueFiles: [a]\nvalueFiles: [b]"}, `"valueFiles" already defined`},
 		{nil, []string{"helm=valueFiles: [a]\n---\nvalueFiles: [b]"}, "several YAML documents"},
 		{nil, []string{"helm=helm: {valueFiles: [a]}"}, "without that key"},
@@ -113,6 +117,19 @@ func TestWithNoLoadRestrictionTheRepositoryIsStillTheLimit(t *testing.T) {
 	}
 	expectRefusal(t, filepath.Join(root, "in"), option.Source{}, "is not in or below")
 	expectRefusal(t, filepath.Join(root, "out"), options, "leads outside the repository")
+}
+
+func TestAnOfflineBuildKeepsTheCountsOfWhatIsAtHand(t *testing.T) {
+	dir := sample.Files{
+		"kustomization.yaml": "resources: [a.yaml, 'https://git.invalid/a/b']\nreplicas: [{name: far, count: 1}, {name: near, count: 2}]\n", "a.yaml": sample.Deployment("near"),
+	}.Write(t)
+	files, err := Load(t.Context(), Request{Path: dir, Offline: true, Getenv: noVariables})
+	if !errors.As(err, new(*RemoteError)) || len(files) != 1 {
+		t.Fatalf("got %v, %v", files, err)
+	}
+	if got := sample.Field(sample.Read(t, files[0].Data).Get(t, "Deployment", "near"), "spec", "replicas"); got != "2" {
+		t.Errorf("the count is %s", got)
+	}
 }
 
 func TestASchemaStaysWithItsKustomization(t *testing.T) {
