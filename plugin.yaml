@@ -31,7 +31,7 @@ spec:
         tooltip: "namespace of the objects that name none; in the plugin, the destination's by default"
       - name: hooks
         title: hooks
-        tooltip: "which hooks to add; auto leaves PostSync out where it would hold a sync for long (auto, always, presync, never)"
+        tooltip: "which hooks to add; auto adds PostSync only where nothing else would drain, or the app has one already (auto, always, presync, never)"
         string: "auto"
       - name: hook-image
         title: hook-image

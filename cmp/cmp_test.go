@@ -26,10 +26,10 @@ func TestParameters(t *testing.T) {
 		"sub/more.yaml": sample.Service("web"),
 	}.Write(t)
 	for parameters, want := range map[string]string{
-		``:     "7 objects",
-		`null`: "7 objects",
-		`[{"name": "hooks", "string": "presync"}, {"name": "hook-image", "string": ""}, {"name": "helm-value-files", "array": []}]`: "6 objects",
-		`[{"name": "directory-recurse", "string": "true"}]`:                                                                         "8 objects",
+		``:     "6 objects",
+		`null`: "6 objects",
+		`[{"name": "hooks", "string": "always"}, {"name": "hook-image", "string": ""}, {"name": "helm-value-files", "array": []}]`: "7 objects",
+		`[{"name": "directory-recurse", "string": "true"}]`:                                                                         "7 objects",
 		`[{"name": "namespace", "string": "other"}]`:                                                                                "2 objects",
 		`[{"name": "hook", "string": "never"}]`:                                                                                     `spec.source.plugin.parameters: unknown option "hook"`,
 		`[{"name": "mode", "array": ["mark"]}]`:                                                                                     "mode is a string, and is given in another form",

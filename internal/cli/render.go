@@ -29,6 +29,7 @@ and else the working directory.
 Findings go to stderr. Nothing is printed unless the whole render succeeds.`,
 		Example: `  standdown render overlays/production
   standdown render chart --helm-value-files values-eu.yaml --hook-image registry.example.com/standdown:1.0
+  standdown render base --kustomize '{namespace: eu, images: ["nginx:1.29"]}'
   jsonnet -y app.jsonnet | standdown render -`,
 		Args: cobra.MaximumNArgs(1),
 	}

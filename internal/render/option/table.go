@@ -26,7 +26,7 @@ var Table = []Option{
 	},
 	{
 		Name: "hooks", Type: String, Default: HooksAuto, Choices: []string{HooksAuto, HooksAlways, HooksPreSync, HooksNever}, Scope: Everywhere,
-		Doc:   "which hooks to add; auto leaves PostSync out where it would hold a sync for long",
+		Doc:   "which hooks to add; auto adds PostSync only where nothing else would drain, or the app has one already",
 		field: func(v *Values) any { return &v.Transform.Hooks },
 	},
 	{
