@@ -1,4 +1,4 @@
-# A chart. What was under source.helm becomes the plugin's parameters.
+# A chart. What stood under source.helm is pasted into the parameter helm.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
@@ -13,13 +13,12 @@ spec:
     plugin:
       name: standdown
       parameters:
-        - name: helm-release-name
-          string: web
-        - name: helm-value-files
-          array: [values-production.yaml]
-        - name: helm-parameters
-          map:
-            tag: "1.29"
+        - name: helm
+          string: |
+            releaseName: web
+            valueFiles: [values-production.yaml]
+            parameters:
+              - {name: tag, value: "1.29"}
   destination:
     server: https://kubernetes.default.svc
     namespace: web-helm

@@ -1,4 +1,4 @@
-# An overlay. What was under source.kustomize becomes the plugin's parameters.
+# An overlay. What stood under source.kustomize is pasted into the parameter kustomize.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
@@ -13,8 +13,9 @@ spec:
     plugin:
       name: standdown
       parameters:
-        - name: kustomize-images
-          array: ["nginx:1.29"]
+        - name: kustomize
+          string: |
+            images: ["nginx:1.29"]
   destination:
     server: https://kubernetes.default.svc
     namespace: web-kustomize
