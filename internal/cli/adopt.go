@@ -32,7 +32,9 @@ It exits with 0 if it rewrote the file, 1 if an application cannot switch, and 2
 		if options.Values, err = option.Resolve(os.Getenv, nil); err != nil {
 			return false, err
 		}
+		restore := silenceKustomize()
 		adoption, err := repo.Adopt(cmd.Context(), args[0], *options)
+		restore()
 		if errors.As(err, new(repo.CannotSwitch)) {
 			cmd.PrintErrf("%s\nIt cannot switch to the plugin as it is. The guard protects it with no change to the Application: see docs/install.md.\n", plainLine(err.Error()))
 			return false, nil

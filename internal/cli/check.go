@@ -3,6 +3,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"os"
 	"strings"
 
@@ -108,10 +110,23 @@ func check(cmd *cobra.Command, paths []string, options repo.Options) (finding.Re
 	}
 	if file, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
 		const eraseLine = "\r\x1b[K"
-		options.Progress = func(done, found int) { cmd.PrintErrf("%srendered %d of %d", eraseLine, done, found) }
+		options.Progress = func(done, found int) { _, _ = fmt.Fprintf(file, "%srendered %d of %d", eraseLine, done, found) }
 		defer cmd.PrintErr(eraseLine)
 	}
+	defer silenceKustomize()()
 	return repo.Check(cmd.Context(), paths, options)
+}
+
+// silenceKustomize drops the library's advice on deprecated fields, which it writes straight to os.Stderr
+// and the standard logger. It names no file, and over a repository it would bury the report.
+func silenceKustomize() (restore func()) {
+	stderr, logged := os.Stderr, log.Writer()
+	os.Stderr = nil
+	log.SetOutput(io.Discard)
+	return func() {
+		os.Stderr = stderr
+		log.SetOutput(logged)
+	}
 }
 
 // printReport keeps stderr empty for a program, unless something was not read.
