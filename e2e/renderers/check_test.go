@@ -117,6 +117,30 @@ func TestCheckFindsChartsWithNoApplication(t *testing.T) {
 	s.expectExit(1, "standdown check .", "charts/web/templates/a.yaml:6: warning", "applications: 1 rendered, 0 not covered, 0 failed")
 }
 
+func TestCheckSaysWhenAChartsOwnValuesLeaveTheRolloutOut(t *testing.T) {
+	optional := "{{ if .Values.canary }}\n" + sample.Rollout("web") + "{{ end }}\n"
+	s := newCheckout(t, chartOf("web", "", countedDeployment, optional), sample.Files{"web/live.yaml": "{canary: true, count: 3}"})
+	s.expectExit(2, "standdown check . --require-coverage", "partly rendered: web: its own values leave out a Rollout")
+	s.expectExit(1, "standdown check web --helm-value-files live.yaml", "back to 3")
+}
+
+func TestCheckDoesNotGuessAtTheApplicationsOfAChartThatFails(t *testing.T) {
+	s := newCheckout(t, chartOf("root", "", `{{ required "set the region" .Values.region }}`+"\n"+applicationOf("web", "{HERE, path: web}")), sample.Files{"web/pair.yaml": sample.Pair("web")})
+	s.expectExit(2, "standdown check .", "set the region", "not covered: web/pair.yaml", "warnings: 0")
+}
+
+func TestCheckAndAdoptKeepKustomizesAdviceOutOfTheReport(t *testing.T) {
+	s := newCheckout(t, sample.Files{
+		"app.yaml": applicationOf("web", "{HERE, path: web}"), "web/service.yaml": sample.Service("web"),
+		"web/kustomization.yaml": "{resources: [service.yaml], commonLabels: {a: b}, vars: [{name: A, objref: {apiVersion: v1, kind: Service, name: web}}]}",
+	})
+	for command, lines := range map[string]int{"standdown check . -o json": 0, "standdown adopt app.yaml": 2} {
+		if o := s.run(strings.Fields(command)...); !o.state.Success() || strings.Count(o.stderr, "\n") != lines {
+			t.Errorf("%s: %s\n%s", command, o.state, o.stderr)
+		}
+	}
+}
+
 func TestAdoptSwitchesAChartWithValuesFromItsOwnRepository(t *testing.T) {
 	random := "apiVersion: v1\nkind: Secret\nmetadata: {name: key}\nstringData: {key: '{{ randAlpha 20 }}'}\n"
 	s := newCheckout(t, chartOf("web", "", countedDeployment, sample.Rollout("web"), random), sample.Files{

@@ -2,6 +2,7 @@ package finding
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -76,23 +77,25 @@ func (r Report) Count(statuses ...Status) int {
 
 // Coverage tells a person what was not read and why, and ends with the counts.
 func (r Report) Coverage() []byte {
-	var out []byte
+	var lines, names []string
 	for _, status := range []Status{PartlyRendered, NotCovered, Failed} {
 		for _, a := range r.Applications {
 			if a.Status == status {
 				// Helm and Kustomize explain themselves on several lines.
 				reason := strings.Join(strings.Fields(a.Reason), " ")
-				out = fmt.Appendf(out, "%s: %s: %s\n", strings.ReplaceAll(string(status), "-", " "), printable(a.String()), printable(reason))
+				lines = append(lines, fmt.Sprintf("%s: %s: %s\n", strings.ReplaceAll(string(status), "-", " "), printable(a.String()), printable(reason)))
 			}
 		}
 	}
-	out = fmt.Appendf(out, "applications: %d rendered, %d not covered, %d failed\n", r.Count(Rendered), r.Count(PartlyRendered, NotCovered), r.Count(Failed))
-	var names []string
+	// Several overlays may each make an Application of one file, and several clusters each have one pair.
+	out := []byte(strings.Join(slices.Compact(lines), ""))
 	for _, p := range r.Pairs {
 		names = append(names, strings.TrimPrefix(p.Namespace+"/"+p.Deployment, "/"))
 	}
+	slices.Sort(names)
+	out = fmt.Appendf(out, "applications: %d rendered, %d not covered, %d failed\n", r.Count(Rendered), r.Count(PartlyRendered, NotCovered), r.Count(Failed))
 	if out = fmt.Appendf(out, "pairs: %d", len(names)); len(names) > 0 {
-		out = fmt.Appendf(out, " (%s)", printable(Some(names, 10)))
+		out = fmt.Appendf(out, " (%s)", printable(Some(slices.Compact(names), 10)))
 	}
 	warnings := Warnings(r.Findings)
 	return fmt.Appendf(out, "\nwarnings: %d, notes: %d\n", warnings, len(r.Findings)-warnings)

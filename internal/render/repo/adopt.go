@@ -5,12 +5,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/render/manifest"
 	"github.com/standdown/standdown/internal/render/repo/argo"
 	"github.com/standdown/standdown/transform"
@@ -32,20 +29,15 @@ func Adopt(ctx context.Context, file string, options Options) (Adoption, error) 
 	r := newRun(ctx, []string{file}, options)
 	r.adopting = true
 	defer r.removeFetched()
-	opened, err := os.Open(file)
+	rest, err := readFile(file)
 	if err != nil {
 		return Adoption{}, err
 	}
-	defer func() { _ = opened.Close() }()
-	rest, err := manifest.ReadAll(opened)
-	if err == nil {
-		rest, err = manifest.Text(rest)
-	}
-	if err != nil {
-		return Adoption{}, fmt.Errorf("%s: %w", file, err)
-	}
 	holder := r.pathUnit(r.checkoutAround(filepath.Dir(file)), file)
 	if err := holder.scan([]manifest.File{{Name: file, Data: rest}}); err != nil {
+		if mayBeTemplate(rest) {
+			err = CannotSwitch{fmt.Errorf("%s is a template, which adopt does not edit; render it into a file of this checkout, adopt that, and copy the change", file)}
+		}
 		return Adoption{}, err
 	}
 	if len(holder.declared) == 0 {
@@ -205,90 +197,4 @@ func obstacle(u *unit) error {
 	default:
 		return nil
 	}
-}
-
-// prove shows that the plugin starts from the very objects that Argo CD renders now, and that it can
-// transform them. All that then differs is what it edits.
-func (a *adoption) prove(native []*unit, text []byte) error {
-	rewritten := &unit{}
-	if err := rewritten.scan([]manifest.File{{Name: a.declared.at.File, Data: text}}); err != nil {
-		return err
-	}
-	switched, err := a.applications(rewritten.declared[0])
-	if err != nil {
-		return fmt.Errorf("through the plugin: %w", err)
-	}
-	objects, pairs := 0, 0
-	for i, u := range switched {
-		if err := a.compare(native[i], u); err != nil {
-			return err
-		}
-		for _, request := range u.sources {
-			if !request.Plugin {
-				continue
-			}
-			// The sidecar knows the image.
-			request.Options.HookImage = "standdown"
-			result, err := transform.Render(request)
-			if err != nil {
-				return fmt.Errorf("through the plugin: %w", err)
-			}
-			for _, p := range result.Pairs {
-				if p.Mode != "" {
-					pairs++
-				}
-			}
-		}
-		objects += len(u.objects)
-	}
-	for _, f := range a.judge(switched).Findings {
-		if f.Name == finding.ReplicasDeclared.Name {
-			return fmt.Errorf("%s would keep its count; %s", f.Object, f.Remedy)
-		}
-		a.notef("%s:%d: %s: %s [%s]", f.File, f.Line, f.Object, f.Message, f.Name)
-	}
-	a.notef("both forms render the same objects but for standdown's edits (applications: %d, objects: %d, pairs: %d)", len(switched), objects, pairs)
-	return nil
-}
-
-// compare excuses an object that differs between two native renders too, such as one with a random password.
-func (a *adoption) compare(native, switched *unit) error {
-	differing := differences(native, switched)
-	if len(differing) == 0 {
-		return nil
-	}
-	again := a.applicationUnit(a.holder, native.app, native.at)
-	again.read()
-	unstable := differences(native, again)
-	for _, name := range differing {
-		if !slices.Contains(unstable, name) || len(native.objects) != len(switched.objects) {
-			return fmt.Errorf("through the plugin, %s of %s would differ", name, native.name)
-		}
-	}
-	a.notef("not compared, since every render gives another: %s", strings.Join(differing, ", "))
-	return nil
-}
-
-// differences names the objects that are not the same in both.
-func differences(a, b *unit) (names []string) {
-	contents := map[string]*[2]string{}
-	for side, u := range []*unit{a, b} {
-		for _, o := range u.objects {
-			if contents[o.String()] == nil {
-				contents[o.String()] = &[2]string{}
-			}
-			data, err := o.JSON()
-			if err != nil {
-				data = o.Text()
-			}
-			contents[o.String()][side] += string(data)
-		}
-	}
-	for name, both := range contents {
-		if both[0] != both[1] {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	return names
 }

@@ -54,6 +54,7 @@ func (a *adoption) needlessRules(native []*unit) (drop []argo.RuleEntry, add []a
 }
 
 func (a *adoption) noteRulesLeft(native []*unit, objects [][]counted, dropped []argo.RuleEntry) {
+	argoCDs := a.findArgoCDs(native)
 	for i, u := range native {
 		var left []argo.IgnoreRule
 		for _, entry := range entriesOf(u.app.Spec.IgnoreDifferences) {
@@ -62,8 +63,12 @@ func (a *adoption) noteRulesLeft(native []*unit, objects [][]counted, dropped []
 			}
 		}
 		for _, o := range objects[i] {
-			if o.stripped && slices.ContainsFunc(left, func(r argo.IgnoreRule) bool { return r.HidesCount(o.Unstructured, "") }) {
+			switch {
+			case !o.stripped:
+			case hidesDrain(o, left...):
 				a.notef("an ignore rule that also covers other things still hides the count of Deployment %s; narrow it, or a revert leaves the Deployment at 0", o.GetName())
+			case holdsInNearest(u, argoCDs, func(rules []argo.IgnoreRule) bool { return hidesDrain(o, rules...) }):
+				a.notef("an ignore rule in argocd-cm still hides the count of Deployment %s; narrow it, or a revert leaves the Deployment at 0", o.GetName())
 			}
 		}
 	}
@@ -77,6 +82,9 @@ func entriesOf(rules []argo.IgnoreRule) (entries []argo.RuleEntry) {
 		for j := range rule.JQPathExpressions {
 			entries = append(entries, argo.RuleEntry{Rule: i, Field: argo.FieldExpressions, Entry: j})
 		}
+		for j := range rule.ManagedFieldsManagers {
+			entries = append(entries, argo.RuleEntry{Rule: i, Field: argo.FieldManagers, Entry: j})
+		}
 	}
 	return entries
 }
@@ -85,12 +93,22 @@ func entriesOf(rules []argo.IgnoreRule) (entries []argo.RuleEntry) {
 func only(rules []argo.IgnoreRule, entry argo.RuleEntry) argo.IgnoreRule {
 	whole := rules[entry.Rule]
 	rule := argo.IgnoreRule{Group: whole.Group, Kind: whole.Kind, Name: whole.Name, Namespace: whole.Namespace}
-	if entry.Field == argo.FieldPointers {
+	switch entry.Field {
+	case argo.FieldPointers:
 		rule.JSONPointers = whole.JSONPointers[entry.Entry:][:1]
-	} else {
+	case argo.FieldExpressions:
 		rule.JQPathExpressions = whole.JQPathExpressions[entry.Entry:][:1]
+	default:
+		rule.ManagedFieldsManagers = whole.ManagedFieldsManagers[entry.Entry:][:1]
 	}
 	return rule
+}
+
+// hidesDrain reports whether one of the rules hides an object's count, whoever drains it.
+func hidesDrain(o counted, rules ...argo.IgnoreRule) bool {
+	return slices.ContainsFunc(rules, func(rule argo.IgnoreRule) bool {
+		return rule.HidesCount(o.Unstructured, pair.RolloutsFieldManager) || rule.HidesCount(o.Unstructured, pair.FieldManager)
+	})
 }
 
 // hiddenBy returns the objects whose count an entry hides, and whether it hides nothing but counts.
@@ -99,8 +117,12 @@ func hiddenBy(entry argo.RuleEntry, native []*unit, objects [][]counted) (stripp
 	for i, u := range native {
 		rule := only(u.app.Spec.IgnoreDifferences, entry)
 		for _, o := range objects[i] {
-			if !rule.HidesCount(o.Unstructured, "") {
+			if !hidesDrain(o, rule) {
 				continue
+			}
+			// Argo Rollouts also edits Services, and a rule for the count would hide more of another Deployment.
+			if entry.Field == argo.FieldManagers && (rule.Kind != "Deployment" || !o.stripped) {
+				onlyCounts = false
 			}
 			if onlyCounts = onlyCounts && rule.HidesOnlyCount(o.Unstructured); o.stripped {
 				stripped = append(stripped, o.Unstructured)

@@ -17,7 +17,7 @@ const nativeShop = `# The shop.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
-  name: shop # as in the catalogue
+  name: shop   # as in the catalogue
 
 spec:
   project: default
@@ -49,7 +49,7 @@ const adoptedShop = `# The shop.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:
-  name: shop # as in the catalogue
+  name: shop   # as in the catalogue
 
 spec:
   project: default
@@ -107,6 +107,9 @@ func TestAdoptKeepsWhatAPersonWrote(t *testing.T) {
 func TestAdoptRewrites(t *testing.T) {
 	web := application("web", "path: web")
 	worker := sample.Files{"web/pair.yaml": sample.Join(webPair, sample.Deployment("worker"))}
+	byManager := func(kind string) string {
+		return "ignoreDifferences: [{group: '*', kind: " + kind + ", managedFieldsManagers: [rollouts-controller, kubectl]}]"
+	}
 	set := func(spec ...string) string {
 		return applicationSet("{list: {elements: [{tag: '2'}, {tag: '3'}]}}", application("'web-{{tag}}'", "path: web, kustomize: {images: ['registry.example.com/app:{{tag}}']}", spec...))
 	}
@@ -126,6 +129,13 @@ func TestAdoptRewrites(t *testing.T) {
 		{
 			name: "a marked Deployment needs its rule", text: application("web", "path: web", ignoreCount, respect), has: "/spec/replicas", lacks: "dropped",
 			files: sample.Files{"web/pair.yaml": sample.Join(sample.Deployment("web", "annotations: {standdown/mode: mark}"), rollout)},
+		},
+		{name: "a rule for the drainer's writes", text: application("web", "path: web", byManager("Deployment")), has: "managedFieldsManagers: [kubectl]", lacks: "narrow it"},
+		{name: "which covers Services too", text: application("web", "path: web", byManager("'*'")), has: "narrow it", lacks: "dropped"},
+		{name: "or another Deployment", text: application("web", "path: web", byManager("Deployment")), files: worker, has: "narrow it", lacks: "dropped"},
+		{
+			name: "a rule in argocd-cm", text: web, has: "rule in argocd-cm still hides",
+			files: sample.Files{"values.yaml": "configs: {cm: {resource.customizations.ignoreDifferences.all: 'jsonPointers: [/spec/replicas]'}}"},
 		},
 		{name: "build options", text: web, files: sample.Files{"web/kustomization.yaml": "resources: [../pair.yaml]", "pair.yaml": webPair}, has: "string: --load-restrictor LoadRestrictionsNone"},
 		{name: "no pair yet", text: web, files: sample.Files{"web/pair.yaml": deployment}, has: "takes no count out yet"},
@@ -156,6 +166,7 @@ func TestAdoptSaysWhyAnApplicationCannotSwitch(t *testing.T) {
 		{text: sample.With(web, "name: web", "name: web\n  annotations: {argocd-image-updater.argoproj.io/image-list: a}"), want: "Image Updater"},
 		{text: web, files: sample.Files{"web/.argocd-source.yaml": "kustomize: {namespace: shop}"}, want: ".argocd-source.yaml"},
 		{text: web, files: sample.Files{"web/pair.yaml": rollout}, want: "rendered elsewhere"},
+		{text: application("{{ .Values.name }}", "path: web"), want: "is a template"},
 		{text: patched, want: "through the plugin"},
 		{
 			text:  application("web", "path: unused", "sources: [{repoURL: '"+origin+"', path: more}, {repoURL: '"+origin+"', path: web}]"),

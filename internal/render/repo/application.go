@@ -76,6 +76,22 @@ func (r *run) loadSource(u *unit, s argo.Source) (transform.Request, error) {
 	return result, err
 }
 
+// load still finds the Applications of a kustomization that cannot be built, as their files have them.
+// Such a one often has a remote base that installs Argo CD, or a plugin that decrypts its secrets.
+func (r *run) load(request source.Request) ([]manifest.File, error) {
+	inputs, err := source.Load(r.ctx, request)
+	if err == nil || len(inputs) > 0 || request.Kind() != option.Kustomize {
+		return inputs, err
+	}
+	for _, file := range r.closure(marker(realPath(request.Path))) {
+		input, holder := manifest.File{Name: r.display(file), Data: readText(file)}, &unit{}
+		if applicationKind().Match(input.Data) && holder.scan([]manifest.File{input}) == nil && !holder.hasWorkload && len(holder.declared) > 0 {
+			inputs = append(inputs, input)
+		}
+	}
+	return inputs, err
+}
+
 func resolvePlugin(request source.Request) (option.Values, error) {
 	spec := request.Spec
 	switch name := spec.Plugin.Name; {
@@ -103,6 +119,8 @@ func (r *run) sourceRequest(u *unit, s argo.Source) (request source.Request, fro
 	switch {
 	case filepath.IsAbs(s.Path) || !within(from.root, realPath(dir)):
 		return request, nil, fmt.Errorf("the path %s is absolute, or leads outside the repository", s.Path)
+	case isInEmptyDir(dir):
+		return request, nil, argo.NotCovered(fmt.Sprintf("the path %s is in an empty directory; if that is a submodule, run git submodule update --init", s.Path))
 	case isDir(dir):
 	case from == u.checkout && !from.isAt(s.TargetRevision):
 		return request, nil, argo.NotCovered(fmt.Sprintf("the path %s is not in the checkout; check out the revision %s", s.Path, s.TargetRevision))
@@ -181,15 +199,15 @@ func pluginVariable(plugin *option.Plugin, variable string) (value string) {
 	return value
 }
 
-// filesRead is also right for a bundle whose render failed.
+// filesRead is also right for a bundle whose render failed, and for one that a directory block overrules.
 func (r *run) filesRead(request source.Request, inputs []manifest.File) []string {
 	var files []string
 	dir := realPath(request.Path)
 	switch kind := request.Kind(); {
 	case kind == option.Helm:
-		return r.closure(filepath.Join(dir, chartFile))
+		files = r.closure(filepath.Join(dir, chartFile))
 	case kind == option.Kustomize && marker(dir) != "":
-		return r.closure(marker(dir))
+		files = r.closure(marker(dir))
 	}
 	for _, input := range inputs {
 		files = append(files, identity(input.Name))

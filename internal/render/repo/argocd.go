@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"path/filepath"
-	"slices"
 
 	"sigs.k8s.io/yaml"
 
@@ -49,7 +48,7 @@ func (r *run) findArgoCDs(units []*unit) (all []argoCD) {
 		// What cannot be listed or read has no rule, and so silences nothing.
 		names, _ := c.files()
 		for _, name := range names {
-			if !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)) {
+			if !hasManifestExtension(name) {
 				continue
 			}
 			file := filepath.Join(c.root, name)

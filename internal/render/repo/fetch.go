@@ -19,6 +19,8 @@ type remote struct{ url, chart, revision string }
 func (r *run) repository(home *checkout, url, revision string) (*checkout, error) {
 	remotes, err := home.remotes()
 	switch {
+	case url == "":
+		return nil, argo.NotCovered("its repoURL is empty; if a chart's values set it, commit the Application that gives them")
 	case slices.Contains(remotes, urlKey(url)):
 		return home, nil
 	case err != nil && len(r.RepoURLs) == 0:

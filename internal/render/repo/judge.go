@@ -25,10 +25,17 @@ func (r *run) judge(units []*unit) (report finding.Report) {
 		parts[i], settings[i] = u.part, r.settingOf(u, judged, unread, argoCDs)
 	}
 	applicationsOf := map[finding.Finding][]string{}
-	for i, verdict := range transform.Judge(parts, settings) {
+	verdicts := transform.Judge(parts, settings)
+	for i, verdict := range verdicts {
+		judged[i].note(verdict.Err)
+		judged[i].hasPair = len(verdict.Pairs) > 0
+	}
+	for i, verdict := range verdicts {
 		u := judged[i]
-		u.note(verdict.Err)
 		for _, f := range verdict.Findings {
+			if r.concernsNoPair(u, f) {
+				continue
+			}
 			if applicationsOf[f] = append(applicationsOf[f], u.name); u.app == nil || isDeclaration(f.Object) {
 				applicationsOf[f] = []string{""}
 			}
@@ -56,6 +63,20 @@ func (r *run) judge(units []*unit) (report finding.Report) {
 		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Deployment, b.Deployment), cmp.Compare(a.Application, b.Application))
 	})
 	return report
+}
+
+// concernsNoPair holds for the ignore rule of an Application that is known to have no pair. Most such
+// rules are for an autoscaler. Whoever names the file itself is still told.
+func (r *run) concernsNoPair(parent *unit, f finding.Finding) bool {
+	if f.Name != finding.IgnoreRuleIncomplete.Name || r.namedFiles[identity(f.File)] {
+		return false
+	}
+	owners := filter(parent.children, func(u *unit) bool { return u.kind == f.Object.Kind && u.name == f.Object.Name })
+	return len(owners) > 0 && !slices.ContainsFunc(owners, mayHavePair)
+}
+
+func mayHavePair(u *unit) bool {
+	return u.hasPair || !u.isWhole() || u.kind == argo.KindApplicationSet && slices.ContainsFunc(u.children, mayHavePair)
 }
 
 func isDeclaration(o finding.Object) bool {

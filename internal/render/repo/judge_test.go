@@ -108,6 +108,22 @@ func TestHowAnApplicationSyncsDecides(t *testing.T) {
 	tell(t, []story{
 		{name: "a rule that is respected", files: web("path: web", ignoreCount, respect), want: quiet},
 		{name: "one that is not", files: web("path: web", ignoreCount), want: "[web] [shop/web] [ignore-rule-incomplete@argo/web.yaml replicas-declared@web/pair.yaml]"},
+		{name: "one in an Application with no pair", files: with(web("path: web", ignoreCount), "web/pair.yaml", deployment), want: "[web] [] []"},
+		{
+			name: "unless its directory is named", paths: "argo", files: with(web("path: web", ignoreCount), "web/pair.yaml", deployment, "argo/root.yaml", application("root", "path: argo")),
+			want: "[root web] [] [ignore-rule-incomplete@argo/web.yaml]",
+		},
+		{
+			name:  "or it was not read",
+			files: with(web("path: web", ignoreCount, respect), "argo/far.yaml", sample.With(application("far", "chart: web", ignoreCount), origin, "https://charts.example.com")),
+			want:  "[far:not-covered web] [shop/web] [ignore-rule-incomplete@argo/far.yaml]",
+		},
+		{
+			name:  "or it is a set's, and one Application has a pair",
+			files: sample.Files{"argo/set.yaml": applicationSet("{list: {elements: [{a: blog}, {a: web}]}}", application("'{{a}}'", "path: '{{a}}'", ignoreCount)), "blog/d.yaml": sample.Deployment("blog"), "web/pair.yaml": webPair},
+			want:  "[blog web] [shop/web] [ignore-rule-incomplete@argo/set.yaml replicas-declared@web/pair.yaml]",
+		},
+		{name: "a field that the API server drops", files: rule("group: apps, kind: Deployment, jsonpointers: [/spec/replicas]"), want: declared},
 		{name: "no rule", files: web("path: web", respect), want: declared},
 		{name: "by name", files: rule("group: '*', kind: '{Deployment,Job}', name: web, namespace: shop, jsonPointers: [/spec/replicas]"), want: quiet},
 		{name: "another name", files: rule("group: apps, kind: Deployment, name: 'w*', jsonPointers: [/spec/replicas]"), want: declared},

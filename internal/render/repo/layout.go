@@ -12,8 +12,6 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/yaml"
-
-	"github.com/standdown/standdown/internal/render/manifest"
 )
 
 const chartFile = "Chart.yaml"
@@ -28,9 +26,10 @@ func marker(dir string) string {
 	return ""
 }
 
+func isChart(file string) bool { return filepath.Base(file) == chartFile }
+
 func isMarker(file string) bool {
-	name := filepath.Base(file)
-	return name == chartFile || slices.Contains(konfig.RecognizedKustomizationFileNames(), name)
+	return isChart(file) || slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(file))
 }
 
 // bundle is a chart or a kustomization, known without rendering it.
@@ -48,7 +47,7 @@ func (r *run) bundle(markerFile string) bundle {
 	}
 	dir := filepath.Dir(markerFile)
 	b, names := readKustomization(markerFile)
-	if filepath.Base(markerFile) == chartFile {
+	if isChart(markerFile) {
 		b, names = readChart(dir)
 	}
 	for _, name := range names {
@@ -150,19 +149,4 @@ func (r *run) topicsOf(files ...string) (all topics) {
 		all = topics{all.applications || t.applications, all.workloadRef || t.workloadRef}
 	}
 	return all
-}
-
-// readText gives nothing for a file that cannot be read. A render that needs it says why.
-func readText(name string) []byte {
-	if !isFile(name) {
-		return nil
-	}
-	file, err := os.Open(name)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = file.Close() }()
-	data, _ := manifest.ReadAll(file)
-	text, _ := manifest.Text(data)
-	return text
 }

@@ -52,18 +52,20 @@ func (r *run) walk(paths []string) []*unit {
 		units, read = reach(seeds)
 		return units
 	}
-	taken := map[string]bool{}
 	var own []*unit
 	for _, n := range all {
 		own = append(own, n.unit)
-		n.read = func() { r.readNamed(n, offline, read, taken) }
+		n.read = func() { r.readNamed(n, offline, read) }
 	}
 	add(more)
 	units := add(own)
-	following := slices.ContainsFunc(units, declaresApplications)
+	// A chart that fails to render its Applications still has them, with the ignore rules that its paths need.
+	following := slices.ContainsFunc(units, func(u *unit) bool {
+		return declaresApplications(u) || u.topics.applications && isChart(u.is) && !u.isWhole()
+	})
 	var found []*unit
 	for _, n := range all {
-		found = append(found, r.remainder(n, following, func(u *unit) bool { return !read[u.is] && !taken[u.is] })...)
+		found = append(found, r.remainder(n, following, func(u *unit) bool { return !read[u.is] && !r.namedFiles[u.is] })...)
 	}
 	// A loose file has only shown the way to its Applications; it is judged with the files beside it.
 	return filter(add(found), func(u *unit) bool { return !u.isLoose })
@@ -111,16 +113,20 @@ func (r *run) name(paths []string) *named {
 	n.isNamedFile = isFiles
 	n.isPlain = isFiles || source.Request{Path: dir, Options: r.Values.Source}.Kind() == option.Directory
 	if file := marker(realPath(dir)); !n.isPlain && file != "" {
+		parts := r.closure(file)
+		for _, part := range parts {
+			r.namedFiles[part] = true
+		}
 		// With flags for its source, the user asks for this very render.
-		if n.topics = r.topicsOf(r.closure(file)...); len(r.Values.Source.Asked) == 0 {
+		if n.topics = r.topicsOf(parts...); len(r.Values.Source.Asked) == 0 {
 			n.is = file
 		}
 	}
 	return n
 }
 
-// readNamed leaves out the files that an Application has read, and adds the others to taken.
-func (r *run) readNamed(n *named, offline bool, read, taken map[string]bool) {
+// readNamed leaves out the files that an Application has read.
+func (r *run) readNamed(n *named, offline bool, read map[string]bool) {
 	inputs, err := r.loadNamed(n.paths, offline)
 	if len(inputs) == 0 && err == nil && !n.holdsSomething {
 		err = errors.New("it has no manifests; name each application's directory, or set --directory-recurse")
@@ -130,12 +136,12 @@ func (r *run) readNamed(n *named, offline bool, read, taken map[string]bool) {
 		inputs = slices.DeleteFunc(inputs, func(f manifest.File) bool { return isForAnotherTool(f, offline) })
 	}
 	if n.isPlain && n.paths[0] != Stdin {
-		inputs = slices.DeleteFunc(inputs, func(f manifest.File) bool { return read[identity(f.Name)] })
 		r.mu.Lock()
 		for _, f := range inputs {
-			taken[identity(f.Name)] = true
+			r.namedFiles[identity(f.Name)] = true
 		}
 		r.mu.Unlock()
+		inputs = slices.DeleteFunc(inputs, func(f manifest.File) bool { return read[identity(f.Name)] })
 	}
 	r.readInputs(n.unit, inputs, err)
 	switch {
@@ -177,85 +183,13 @@ func (r *run) loadNamed(paths []string, offline bool) (inputs []manifest.File, e
 	return inputs, nil
 }
 
-// load still finds the Applications of a kustomization that cannot be built without its remote parts,
-// as their files have them: such a one often installs Argo CD and the root Application together.
-func (r *run) load(request source.Request) ([]manifest.File, error) {
-	inputs, err := source.Load(r.ctx, request)
-	top := marker(realPath(request.Path))
-	if len(inputs) > 0 || !errors.As(err, new(*source.RemoteError)) || top == "" || filepath.Base(top) == chartFile {
-		return inputs, err
-	}
-	for _, file := range r.closure(top) {
-		input, holder := manifest.File{Name: r.display(file), Data: readText(file)}, &unit{}
-		if applicationKind().Match(input.Data) && holder.scan([]manifest.File{input}) == nil && !holder.hasWorkload && len(holder.declared) > 0 {
-			inputs = append(inputs, input)
-		}
-	}
-	return inputs, err
-}
-
 func (r *run) pathRequest(path string) source.Request {
 	return source.Request{Path: path, Namespace: r.Values.Transform.Namespace, Getenv: os.Getenv, BuildOptions: allBuildOptions, Offline: !r.Fetch}
-}
-
-// foundPath is a chart, a kustomization or a directory that nobody named.
-func (r *run) foundPath(c *checkout, dir string) *unit {
-	u := r.pathUnit(c, dir)
-	u.read = func() {
-		inputs, err := r.load(r.pathRequest(dir))
-		if marker(dir) == "" {
-			inputs = slices.DeleteFunc(inputs, func(f manifest.File) bool { return isForAnotherTool(f, false) })
-		}
-		r.readInputs(u, inputs, err)
-	}
-	return u
 }
 
 func (r *run) readInputs(u *unit, inputs []manifest.File, err error) {
 	u.add(transform.Request{Inputs: inputs, Options: r.Values.Transform}, err)
 	u.finish(r.Values.Transform)
-}
-
-// remainder returns what is left under a path. If there are Applications, or the path is an application
-// itself, the rest may never be deployed, or only with other values: what could hold a pair is only listed.
-func (r *run) remainder(n *named, following bool, isLeft func(*unit) bool) (units []*unit) {
-	reason := "it has a workloadRef, but no Application that was read leads to it; name it to check it by itself"
-	listOnly := following
-	if !following && (n.hasWorkload || !n.isPlain) && n.checkout != nil && realPath(n.name) != n.checkout.root {
-		reason, listOnly = "it has a workloadRef, but is no part of "+n.name+"; name it to check it", true
-	}
-	list := func(name string) {
-		u := r.pathUnit(n.checkout, name)
-		u.note(argo.NotCovered(reason))
-		units = append(units, u)
-	}
-	for _, u := range filter(n.bundles, isLeft) {
-		if !listOnly {
-			units = append(units, u)
-		} else if u.topics.workloadRef && !u.topics.applications {
-			list(u.name)
-		}
-	}
-	dirs := map[string]bool{}
-	for _, u := range filter(n.loose, isLeft) {
-		switch dir := filepath.Dir(u.name); {
-		case u.topics.applications && !u.isWhole():
-			broken := r.pathUnit(n.checkout, u.name)
-			broken.gaps, broken.failures = u.gaps, u.failures
-			units = append(units, broken)
-		case u.topics.applications:
-			file := r.pathUnit(n.checkout, u.name)
-			file.isQuiet = !u.hasWorkload
-			file.read = func() { r.readInputs(file, []manifest.File{{Name: u.name, Data: readText(u.is)}}, nil) }
-			units = append(units, file)
-		case n.isNamedFile:
-		case listOnly || marker(dir) != "":
-			list(u.name)
-		case !dirs[dir]:
-			dirs[dir], units = true, append(units, r.foundPath(n.checkout, dir))
-		}
-	}
-	return units
 }
 
 func filter(units []*unit, keep func(*unit) bool) []*unit {

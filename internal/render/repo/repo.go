@@ -49,6 +49,8 @@ type run struct {
 	// known has each Application and ApplicationSet by its content, and applications counts the former.
 	known        map[string]*unit
 	applications int
+	// namedFiles has the files that the user's own paths stand for.
+	namedFiles map[string]bool
 
 	// These are used while rendering, and so concurrently.
 	bundles, fetched, temporary sync.Map
@@ -60,7 +62,7 @@ type run struct {
 func newRun(ctx context.Context, paths []string, options Options) *run {
 	return &run{
 		Options: options, ctx: ctx, workingDir: realPath("."), absolute: slices.ContainsFunc(paths, filepath.IsAbs),
-		checkouts: map[string]*checkout{}, topics: map[string]topics{}, known: map[string]*unit{},
+		checkouts: map[string]*checkout{}, topics: map[string]topics{}, known: map[string]*unit{}, namedFiles: map[string]bool{},
 	}
 }
 

@@ -1,9 +1,6 @@
 package repo
 
-import (
-	"path/filepath"
-	"slices"
-)
+import "path/filepath"
 
 // survey is what a directory holds, as far as that shows without a render.
 type survey struct {
@@ -30,7 +27,7 @@ func (r *run) survey(c *checkout, path string) (s survey, err error) {
 			if marker(filepath.Dir(file)) == file {
 				markers = append(markers, name)
 			}
-		case slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(name)):
+		case hasManifestExtension(name):
 			files = append(files, name)
 		}
 	}

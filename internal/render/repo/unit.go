@@ -44,6 +44,8 @@ type unit struct {
 	objects []*manifest.Object
 	// hasContent is set if it renders more than Argo CD's own objects, and hasWorkload for a Deployment or a Rollout.
 	hasContent, hasWorkload, hasWorkloadRef bool
+	// hasPair is known once it is judged, since the Rollout may be in another.
+	hasPair bool
 	// reads has the files that an Application reads.
 	reads     []string
 	declared  []declared

@@ -58,6 +58,11 @@ func TestApplicationsAreFollowed(t *testing.T) {
 			want: "[web zero] [shop/web shop/web] [replicas-declared@web/pair.yaml]", says: "(Application web)",
 		},
 		{
+			name:  "a directory block overrules a kustomization",
+			files: sample.Files{"a.yaml": application("web", "path: web, directory: {include: pair.yaml}"), "web/pair.yaml": webPair, "web/kustomization.yaml": "resources: []"},
+			want:  "[web] " + declared,
+		},
+		{
 			name: "an ApplicationSet, without what git ignores",
 			files: sample.Files{
 				"set.yaml":         applicationSet("{git: {repoURL: '"+origin+"', directories: [{path: 'apps/*'}]}}", application("'{{path.basename}}'", "path: '{{path}}'")),
@@ -91,7 +96,10 @@ func TestWhatWasNotReadIsSaid(t *testing.T) {
 		{name: "a missing path", files: other(application("other", "path: gone")), want: "[other:failed" + rest, says: "failed: Application other (argo/other.yaml:2): the path gone is not"},
 		{name: "a path outside", files: other(application("other", "path: ../..")), want: "[other:failed" + rest, says: "outside the repository"},
 		{name: "a path on another branch", files: other(application("other", "path: gone, targetRevision: live")), want: "[other:not-covered" + rest, says: "revision live"},
-		{name: "a wrong type", files: other(application("other", "path: [web]")), want: "[other:failed" + rest, says: "not a valid Application"},
+		{name: "a wrong type", files: other(application("other", "path: [web]")), want: "[other:failed" + rest, says: "spec.source.path has to be a string"},
+		{name: "a number for a value", files: other(application("other", "path: web, helm: {parameters: [{name: a, value: 1}]}")), want: "[other:failed" + rest, says: "spec.source.helm.parameters.value has to be a string"},
+		{name: "no name", files: other(application("", "path: web")), want: "[:failed" + rest, says: "no metadata.name"},
+		{name: "no repository", files: other(sample.With(application("other", "path: web"), origin, "")), want: "[other:not-covered" + rest, says: "repoURL is empty"},
 		{name: "another repository", files: other(foreign), want: "[other:not-covered" + rest, says: "https://git.example.com/others/gitops.git is not a remote"},
 		{name: "a remote chart", files: other(remoteChart("other")), want: "[other:not-covered" + rest, says: "pass --fetch"},
 		{name: "another plugin", files: other(application("other", "path: web, plugin: {name: vault}")), want: "[other:not-covered" + rest, says: "the plugin vault"},
@@ -120,6 +128,11 @@ func TestWhatWasNotReadIsSaid(t *testing.T) {
 			want: "[argo:partly-rendered" + rest,
 		},
 		{
+			name:  "a kustomization of Applications that does not build",
+			files: with(sample.Files{"root.yaml": application("root", "path: argo"), "argo/kustomization.yaml": "resources: [web.yaml, gone.yaml]"}),
+			want:  "[root:failed" + rest, says: "gone.yaml",
+		},
+		{
 			name: "a remote base",
 			files: sample.Files{
 				"a.yaml": application("web", "path: web"), "web/rollout.yaml": undrained,
@@ -128,6 +141,17 @@ func TestWhatWasNotReadIsSaid(t *testing.T) {
 			want: "[web:partly-rendered] [shop/web?] [deployment-not-rendered@web/rollout.yaml never-drained@web/rollout.yaml]", says: "pass --fetch",
 		},
 	})
+}
+
+func TestASubmoduleThatIsNotCheckedOutIsNotCovered(t *testing.T) {
+	enter(t, sample.Files{"a.yaml": sample.Join(application("a", "path: sub"), application("b", "path: sub/b"), application("c", "path: c")), "c/d.yaml": deployment})
+	if err := os.Mkdir("sub", 0o700); err != nil {
+		t.Fatal(err)
+	}
+	report := check(t, Options{}, ".")
+	if got := outline(report); got != "[a:not-covered b:not-covered c] [] []" || !strings.Contains(string(report.Coverage()), "git submodule update") {
+		t.Errorf("got %s\n%s", got, report.Coverage())
+	}
 }
 
 func TestReadingNothingFails(t *testing.T) {
@@ -159,6 +183,19 @@ func TestPathsWithNoApplication(t *testing.T) {
 		{
 			name: "each by itself", files: files, paths: "base eu plain values",
 			want: "[base eu plain plain/old/r.yaml:not-covered values:not-covered] [/web /web eu/web] [replicas-declared@base/pair.yaml never-drained@plain/r.yaml]",
+		},
+		{
+			name: "a Flux HelmRelease may hold the Deployment",
+			files: sample.Files{
+				"web/kustomization.yaml": "resources: [release.yaml, r.yaml]", "web/r.yaml": undrained,
+				"web/release.yaml": "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop}}",
+			},
+			want: "[web:partly-rendered] [/web?] [deployment-not-rendered@web/r.yaml never-drained@web/r.yaml]", says: "HelmRelease (shop)",
+		},
+		{
+			name:  "a file that its kustomization leaves out",
+			files: sample.Files{"web/kustomization.yaml": "resources: [d.yaml]", "web/d.yaml": deployment, "web/r.yaml": rollout},
+			want:  "[web web/r.yaml:not-covered] [] []", says: "no part of web/kustomization.yaml",
 		},
 		{name: "files of one directory", files: files, paths: "plain/d.yaml plain/r.yaml", want: "[plain/d.yaml] [/web] [never-drained@plain/r.yaml]"},
 		{

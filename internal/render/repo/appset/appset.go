@@ -60,7 +60,7 @@ type expansion struct {
 // A problem that is an argo.NotCovered is no fault of the set.
 func Expand(data []byte, trees Trees) (apps []*argo.Application, problems []error) {
 	e := &expansion{trees: trees}
-	err := json.Unmarshal(data, &e.set)
+	err := argo.Unmarshal(data, &e.set)
 	if err == nil {
 		e.templater, err = newTemplater(e.Spec.GoTemplate, e.Spec.GoTemplateOptions)
 	}

@@ -2,10 +2,15 @@
 package argo
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
+
+	kubejson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/standdown/standdown/internal/render/source"
 )
@@ -24,9 +29,10 @@ func (n NotCovered) Error() string { return string(n) }
 // Application is the part of an Application that decides what is deployed, where, and how.
 type Application struct {
 	Metadata struct {
-		Name        string            `json:"name"`
-		Namespace   string            `json:"namespace"`
-		Annotations map[string]string `json:"annotations,omitempty"`
+		Name         string            `json:"name"`
+		GenerateName string            `json:"generateName,omitempty"`
+		Namespace    string            `json:"namespace"`
+		Annotations  map[string]string `json:"annotations,omitempty"`
 	} `json:"metadata"`
 	Spec Spec `json:"spec"`
 }
@@ -66,10 +72,27 @@ type Destination struct {
 // Decode reads an Application from JSON.
 func Decode(data []byte) (*Application, error) {
 	a := &Application{}
-	if err := json.Unmarshal(data, a); err != nil {
+	if err := Unmarshal(data, a); err != nil {
 		return nil, fmt.Errorf("not a valid Application: %w", err)
 	}
+	if a.Metadata.Name = cmp.Or(a.Metadata.Name, a.Metadata.GenerateName); a.Metadata.Name == "" {
+		return nil, errors.New("not a valid Application: it has no metadata.name")
+	}
 	return a, nil
+}
+
+// Unmarshal reads JSON as the API server does, which drops a field that is spelt in another case.
+// A rule under jsonpointers, say, is one that Argo CD never sees.
+func Unmarshal(data []byte, into any) error {
+	err := kubejson.Unmarshal(data, into)
+	wrong, isWrongType := errors.AsType[*json.UnmarshalTypeError](err)
+	if !isWrongType {
+		return err
+	}
+	wanted := map[reflect.Kind]string{reflect.String: "a string", reflect.Bool: "true or false", reflect.Slice: "a list", reflect.Map: "a mapping", reflect.Struct: "a mapping"}
+	// The path has the name of the struct that Source embeds.
+	field := strings.Replace(wrong.Field, ".Spec.", ".", 1)
+	return fmt.Errorf("%s has to be %s", field, cmp.Or(wanted[wrong.Type.Kind()], "a number"))
 }
 
 // AllSources returns the sources that count.

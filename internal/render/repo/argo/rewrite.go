@@ -36,7 +36,7 @@ type RuleEntry struct {
 const (
 	FieldPointers    = "jsonPointers"
 	FieldExpressions = "jqPathExpressions"
-	fieldManagers    = "managedFieldsManagers"
+	FieldManagers    = "managedFieldsManagers"
 )
 
 // Rewrite makes a change to one YAML document, and keeps its comments, blank lines and line ends.
@@ -62,7 +62,7 @@ func Rewrite(document []byte, kind string, change Change) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !sameButFor(text, out, path) {
+	if out = respelt(out, text); !sameButFor(text, out, path) {
 		return nil, errors.New("it cannot be written back with the same meaning; replace its anchors and folded text, or edit it by hand")
 	}
 	if len(text) < len(document) {
@@ -171,7 +171,7 @@ func changeRules(spec *yaml.Node, change Change) error {
 		if entries.Content = slices.Delete(entries.Content, drop.Entry, drop.Entry+1); len(entries.Content) == 0 {
 			remove(rule, drop.Field)
 		}
-		emptied[rule] = get(rule, FieldPointers) == nil && get(rule, FieldExpressions) == nil && get(rule, fieldManagers) == nil
+		emptied[rule] = get(rule, FieldPointers) == nil && get(rule, FieldExpressions) == nil && get(rule, FieldManagers) == nil
 	}
 	rules.Content = slices.DeleteFunc(rules.Content, func(rule *yaml.Node) bool { return emptied[rule] })
 	for _, r := range change.Add {

@@ -72,6 +72,27 @@ func (l layout) encode(n *yaml.Node) ([]byte, error) {
 	return out, nil
 }
 
+// respelt gives lines back the spaces before their comment and at their end, which the library tidies.
+// That keeps them out of the diff, and yamllint content.
+func respelt(encoded, original []byte) (out []byte) {
+	spellings := map[string][]string{}
+	for line := range strings.Lines(string(original)) {
+		tidied := strings.TrimRight(line, " \n")
+		if code, comment, found := strings.Cut(tidied, " #"); found && strings.TrimSpace(code) != "" {
+			tidied = strings.TrimRight(code, " ") + " #" + comment
+		}
+		spellings[tidied+"\n"] = slices.Compact(append(spellings[tidied+"\n"], strings.TrimSuffix(line, "\n")+"\n"))
+	}
+	for line := range strings.Lines(string(encoded)) {
+		// Spaces count in block text, so a line that was spelt in several ways stays as it is.
+		if ways := spellings[line]; len(ways) == 1 {
+			line = ways[0]
+		}
+		out = append(out, line...)
+	}
+	return out
+}
+
 func scalar(text string) *yaml.Node {
 	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
 }
