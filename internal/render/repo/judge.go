@@ -3,7 +3,6 @@ package repo
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -19,10 +18,10 @@ import (
 func (r *run) judge(units []*unit) (report finding.Report) {
 	judged := filter(units, func(u *unit) bool { return u.part != nil })
 	parts, settings := make([]*transform.Part, len(judged)), make([]transform.Setting, len(judged))
-	unread := filter(units, func(u *unit) bool { return u.kind != finding.KindPath && !u.isWhole() })
+	notRead := unread(filter(units, func(u *unit) bool { return u.kind != finding.KindPath && !u.isWhole() }))
 	argoCDs := sync.OnceValue(func() []argoCD { return r.findArgoCDs(units) })
 	for i, u := range judged {
-		parts[i], settings[i] = u.part, r.settingOf(u, judged, unread, argoCDs)
+		parts[i], settings[i] = u.part, r.settingOf(u, judged, notRead, argoCDs)
 	}
 	applicationsOf := map[finding.Finding][]string{}
 	verdicts := transform.Judge(parts, settings)
@@ -33,7 +32,7 @@ func (r *run) judge(units []*unit) (report finding.Report) {
 	for i, verdict := range verdicts {
 		u := judged[i]
 		for _, f := range verdict.Findings {
-			if r.concernsNoPair(u, f) {
+			if r.concernsNoPair(u, f) || r.mayNeedNoDrain(u, f, verdict.Pairs, notRead) {
 				continue
 			}
 			if applicationsOf[f] = append(applicationsOf[f], u.name); u.app == nil || isDeclaration(f.Object) {
@@ -97,12 +96,10 @@ func inApplications(f finding.Finding, names []string) finding.Finding {
 }
 
 // settingOf joins no path with another: nothing says where either is deployed.
-func (r *run) settingOf(u *unit, judged, unread []*unit, argoCDs func() []argoCD) transform.Setting {
+func (r *run) settingOf(u *unit, judged []*unit, notRead unread, argoCDs func() []argoCD) transform.Setting {
 	s := transform.Setting{Guarded: r.Guarded}
+	s.Unread = func(namespace string) string { return alternatives(notRead.beside(u, namespace)) }
 	if u.app == nil {
-		if !u.isWhole() && !u.isNamedFile {
-			s.Unread = func(string) string { return u.name }
-		}
 		return s
 	}
 	s.Replaces = u.app.Spec.HasSyncOption(argo.Replace)
@@ -126,18 +123,6 @@ func (r *run) settingOf(u *unit, judged, unread []*unit, argoCDs func() []argoCD
 		default:
 			return u.nearness(other, other.at.File)
 		}
-	}
-	s.Unread = func(namespace string) string {
-		var names []string
-		for _, other := range unread {
-			if (other.cluster == "" || argo.MayBeOneCluster(u.cluster, other.cluster)) && (other.namespace == "" || other.namespace == namespace) {
-				names = append(names, other.kind+" "+other.name)
-			}
-		}
-		if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) > 3 {
-			names = append(names[:3], "another")
-		}
-		return strings.Join(names, " or ")
 	}
 	return s
 }

@@ -78,6 +78,33 @@ func TestWhatLandsTogetherIsJudgedTogether(t *testing.T) {
 	})
 }
 
+func TestADeploymentThatWasNotReadMayBeDeclaredAtZero(t *testing.T) {
+	const (
+		noted  = "[a:not-covered b] [shop/web?] [deployment-not-rendered@b/r.yaml]"
+		warned = "[a:not-covered b] [shop/web?] [deployment-not-rendered@b/r.yaml never-drained@b/r.yaml]"
+	)
+	chart := func(helm, values string) sample.Files {
+		remote := sample.With(remoteChart("a"), "chart: web", "chart: web, helm: {"+helm+"}")
+		return sample.Files{"apps.yaml": sample.Join(remote, application("b", "path: b")), "b/r.yaml": undrained, "a/values.yaml": values}
+	}
+	tell(t, []story{
+		{name: "inline values", files: chart(`values: "image: a\nreplicaCount: 0"`, ""), want: noted},
+		{name: "a parameter", files: chart("parameters: [{name: server.replicas, value: '0'}]", ""), want: noted},
+		{name: "a value file", files: chart("valueFiles: [$values/a/values.yaml]", "replicas: 0"), want: noted},
+		{name: "other numbers", files: chart("valueFiles: [$values/a/values.yaml]", "replicas: 10 # not replicas: 0\nminReplicas: 0"), want: warned},
+		{
+			name:  "a Flux HelmRelease",
+			files: sample.Files{"web/r.yaml": undrained, "web/h.yaml": "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: a}, spec: {values: {replicaCount: 0}}}"},
+			want:  "[web:partly-rendered] [/web?] [deployment-not-rendered@web/r.yaml]",
+		},
+		{
+			name:  "a remote base",
+			files: sample.Files{"web/r.yaml": undrained, "web/kustomization.yaml": "resources: ['https://git.example.com/others/web//base', r.yaml]\nreplicas: [{name: other, count: 0}]"},
+			want:  "[web:partly-rendered] [/web?] [deployment-not-rendered@web/r.yaml]",
+		},
+	})
+}
+
 func TestHowAnApplicationSyncsDecides(t *testing.T) {
 	const (
 		quiet    = "[web] [shop/web] []"

@@ -77,7 +77,7 @@ func (r *run) foundPath(c *checkout, dir string) *unit {
 func unreadReleases(u *unit) error {
 	var names []string
 	for _, o := range u.objects {
-		if o.Kind == "HelmRelease" && pair.Group(o.APIVersion) == "helm.toolkit.fluxcd.io" {
+		if isRelease(o) {
 			names = append(names, o.Name)
 		}
 	}
@@ -85,6 +85,10 @@ func unreadReleases(u *unit) error {
 		return nil
 	}
 	return argo.NotCovered(fmt.Sprintf("standdown does not render the chart of a Flux HelmRelease (%s)", finding.Some(names, 3)))
+}
+
+func isRelease(o *manifest.Object) bool {
+	return o.Kind == "HelmRelease" && pair.Group(o.APIVersion) == "helm.toolkit.fluxcd.io"
 }
 
 // isRolloutTemplate is false for the Rollout's CRD, which has both words too.
