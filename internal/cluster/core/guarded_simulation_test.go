@@ -1,6 +1,7 @@
 package core
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -196,7 +197,7 @@ func (w *guardedWorld) pass(crashes bool) (Decision, error) {
 		if to < w.serving() && (w.Desired() == 0 || w.pods < w.Desired() || (!w.handedOver() && w.pods < w.serving())) {
 			return d, fmt.Errorf("took %d serving pods away behind %d of %d: %s", w.serving()-to, w.pods, w.Desired(), d.Message)
 		}
-		if to > w.Replicas() && w.switchedOff && w.git.drains && len(w.Rollouts) > 0 && w.orphans == 0 && !d.KeepsPods {
+		if to > w.Replicas() && w.switchedOff && w.managed() && w.orphans == 0 && !d.KeepsPods {
 			return d, fmt.Errorf("woke what a person had switched off: %s", d.Message)
 		}
 		w.setCount(scaledBy(manager, w.now), to)
@@ -229,6 +230,10 @@ func (w *guardedWorld) step() (err error) {
 	w.now = w.now.Add(time.Duration(w.random.IntN(1500)) * time.Millisecond)
 	switch n := w.random.IntN(20); {
 	case n < 1:
+		// Most commits meet a pair at rest, and the others one that is still busy with the last.
+		if w.random.IntN(3) > 0 {
+			err = w.settle(10)
+		}
 		w.disturb()
 	case n < 9 && len(w.syncing) > 0:
 		w.syncing[0]()
@@ -252,11 +257,20 @@ func (w *guardedWorld) run() error {
 			return err
 		}
 	}
+	w.down = false
+	if err := w.settle(30); err != nil {
+		return err
+	}
+	return w.checkEnd()
+}
+
+// settle ends the sync, and gives every controller some turns.
+func (w *guardedWorld) settle(turns int) error {
 	for _, write := range w.syncing {
 		write()
 	}
-	w.down = false
-	for range 30 {
+	w.syncing = nil
+	for range turns {
 		w.now = w.now.Add(time.Second)
 		w.startPods()
 		w.reconcileRollout()
@@ -267,7 +281,7 @@ func (w *guardedWorld) run() error {
 			return err
 		}
 	}
-	return w.checkEnd()
+	return nil
 }
 
 func (w *guardedWorld) checkEnd() error {
@@ -276,7 +290,7 @@ func (w *guardedWorld) checkEnd() error {
 	unknown := w.outages || w.respects
 	switch {
 	case w.orphans > 0:
-		return fmt.Errorf("the pods of a removed Rollout are still kept")
+		return errors.New("the pods of a removed Rollout are still kept")
 	case w.ready() > 0 || w.switchedOff:
 		return nil
 	case !unknown:
