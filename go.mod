@@ -2,6 +2,8 @@ module github.com/standdown/standdown
 
 go 1.26.0
 
+toolchain go1.26.10
+
 require (
 	dario.cat/mergo v1.0.2
 	github.com/Masterminds/sprig/v3 v3.3.0

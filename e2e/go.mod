@@ -2,6 +2,8 @@ module github.com/standdown/standdown/e2e
 
 go 1.26.0
 
+toolchain go1.26.10
+
 require (
 	github.com/alicebob/miniredis/v2 v2.35.0
 	github.com/google/go-cmp v0.7.0

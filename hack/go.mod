@@ -2,6 +2,8 @@ module github.com/standdown/standdown/hack
 
 go 1.26.0
 
+toolchain go1.26.10
+
 require (
 	github.com/google/go-containerregistry v0.20.6
 	github.com/spf13/cobra v1.9.1
