@@ -126,7 +126,7 @@ func TestOfflineRendersWhatIsAtHand(t *testing.T) {
 		"base":       {"kustomization.yaml": "resources: [a.yaml, sub]\n", "a.yaml": own, "sub/kustomization.yaml": "resources: ['" + url + "/a/b//c?ref=v1']\n"},
 		"patched base": {
 			"kustomization.yaml": "resources: [a.yaml, '" + url + "/a/b']\nreplicas: [{name: far, count: 1}]\npatches: [{path: p.yaml}]\n", "a.yaml": sample.Service("near"),
-			"p.yaml": sample.Deployment("far") + "---\n" + sample.Service("near", "labels: {name: own}"),
+			"p.yaml": sample.Deployment("far") + "---\n{apiVersion: v1, kind: Service, metadata: {name: near, labels: {name: own}}}\n",
 		},
 		"patch": {"kustomization.yaml": "resources: [a.yaml]\npatches: [{path: '" + url + "/p.yaml'}]\n", "a.yaml": own},
 		"transformer": {
