@@ -29,11 +29,11 @@ func TestParameters(t *testing.T) {
 		``:     "6 objects",
 		`null`: "6 objects",
 		`[{"name": "hooks", "string": "always"}, {"name": "hook-image", "string": ""}, {"name": "helm-value-files", "array": []}]`: "7 objects",
-		`[{"name": "directory-recurse", "string": "true"}]`:                                                                         "7 objects",
-		`[{"name": "namespace", "string": "other"}]`:                                                                                "2 objects",
-		`[{"name": "hook", "string": "never"}]`:                                                                                     `spec.source.plugin.parameters: unknown option "hook"`,
-		`[{"name": "mode", "array": ["mark"]}]`:                                                                                     "mode is a string, and is given in another form",
-		`[{"name": "helm-values", "string": "a: b"}]`:                                                                               "has parameters for charts, but its path is rendered by the rules for directories",
+		`[{"name": "directory-recurse", "string": "true"}]`:                                                                        "7 objects",
+		`[{"name": "namespace", "string": "other"}]`:                                                                               "2 objects",
+		`[{"name": "hook", "string": "never"}]`:                                                                                    `spec.source.plugin.parameters: unknown option "hook"`,
+		`[{"name": "mode", "array": ["mark"]}]`:                                                                                    "mode is a string, and is given in another form",
+		`[{"name": "helm-values", "string": "a: b"}]`:                                                                              "has parameters for charts, but its path is rendered by the rules for directories",
 		`{"mode": "mark"}`: "ARGOCD_APP_PARAMETERS is not a list",
 	} {
 		objects, err := generate(t, dir, map[string]string{"ARGOCD_APP_PARAMETERS": parameters})
