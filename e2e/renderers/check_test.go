@@ -91,7 +91,7 @@ func TestCheckFetchesOnlyWhenAskedAndWritesNothing(t *testing.T) {
 			applicationOf("web", "{repoURL: '"+server.URL+"', chart: web, targetRevision: 1.0.0, helm: {valueFiles: [$values/web.yaml]}}", "{HERE, ref: values}"),
 			applicationOf("extras", "{HERE, path: extras}"),
 			sample.With(applicationOf("umbrella", "{HERE, path: umbrella}"), "shop", "blog")),
-		sample.Files{"web.yaml": "count: 7\n", "extras/rollout.yaml": sample.Rollout("web")},
+		sample.Files{"web.yaml": "count: 7\n", "extras/rollout.yaml": sample.Rollout("web"), "umbrella/values.yaml": "web: {count: 2}\n", "local/values.yaml": ""},
 	)
 	s.expectExit(0, "helm package upstream/web --destination "+published)
 	s.expectExit(0, "helm repo index "+published)
@@ -101,8 +101,7 @@ func TestCheckFetchesOnlyWhenAskedAndWritesNothing(t *testing.T) {
 	if requests.Load() > 0 {
 		t.Error("it used the network without --fetch")
 	}
-	// The dependency declares 0, and the values of the other Application 7.
-	s.expectExit(1, "standdown check . --fetch", "back to 7", "4 rendered, 0 not covered", "warnings: 1, notes: 0")
+	s.expectExit(1, "standdown check . --fetch", "back to 7", "[never-drained]", "4 rendered, 0 not covered", "warnings: 2, notes: 0")
 	if !maps.Equal(before, s.contents()) {
 		t.Error("it wrote into the checkout")
 	}
