@@ -183,8 +183,8 @@ func TestArgoCDInstallsTheChartKeepsItSyncedAndRemovesIt(t *testing.T) {
 	s.expectSame("the bundles after a sync", s.bundles(g), bundles)
 	s.deleteSecret(g)
 	s.awaitRotation(g, leaf, port)
-	// An empty commit has the app compared again. Had that found a difference, a sync would have followed.
-	s.must(errors.Join(app.Commit(s.ctx, nil), app.Configure(s.ctx, settings), app.AwaitGreen(s.ctx)))
+	// Had this found a difference, a sync would have followed.
+	s.must(errors.Join(app.CompareAnew(s.ctx), app.AwaitGreen(s.ctx)))
 	status, err := app.Status(s.ctx)
 	s.must(err)
 	if status.OperationState.SyncResult.Revision == status.Sync.Revision {

@@ -20,24 +20,22 @@ func TestACommitThatEndsTheDrainingGetsItsCount(t *testing.T) {
 		"both run":       {5, bed.Rollout{Replicas: 5, ScaleDown: pair.Never, Strategy: plainCanary.Strategy}},
 	}
 	for name, c := range map[string]struct {
-		options    []string
-		revision   int
-		serverDiff bool
+		options  []string
+		revision int
+		compare  string
 	}{
 		"revision 1":                   {revision: 1},
 		"revision 2":                   {revision: 2},
 		"out of sync only, revision 1": {options: []string{outOfSyncOnly, serverSide}, revision: 1},
 		"out of sync only, revision 2": {options: []string{outOfSyncOnly}, revision: 2},
-		"server-side diff":             {options: []string{serverSide}, revision: 2, serverDiff: true},
+		"server-side diff":             {options: []string{serverSide}, revision: 2, compare: serverSideDiff},
 	} {
 		for what, commit := range commits {
 			t.Run(what+" "+name, func(t *testing.T) {
 				s := newScene(t)
 				s.guard()
 				app := s.drainedApp(bed.AppSettings{Source: bed.Native, SyncOptions: c.options}, guarded(5, ""), plainCanary, c.revision)
-				if c.serverDiff {
-					s.diffOnTheServer(app)
-				}
+				s.compareWith(app, c.compare)
 				s.must(app.AwaitGreen(s.ctx))
 				manifests := []string{bed.Services(), guarded(commit.count, fmt.Sprint(c.revision)).YAML(), commit.rollout.YAML()}
 				s.release(app, manifests...)

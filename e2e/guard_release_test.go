@@ -16,12 +16,14 @@ func TestGuardedReleaseStartsNoPodOfTheDeploymentAndStaysSynced(t *testing.T) {
 	for name, c := range map[string]struct {
 		settings    bed.AppSettings
 		annotations []string
-		serverDiff  bool
+		compare     string
 	}{
 		"client-side":           {},
 		"server-side self-heal": {settings: bed.AppSettings{SyncOptions: []string{serverSide}, SelfHeal: true}},
 		"replace self-heal":     {settings: bed.AppSettings{SelfHeal: true}, annotations: []string{"argocd.argoproj.io/sync-options=Replace=true"}},
-		"server-side diff":      {settings: bed.AppSettings{SyncOptions: []string{serverSide}}, serverDiff: true},
+		"server-side diff":      {settings: bed.AppSettings{SyncOptions: []string{serverSide}}, compare: serverSideDiff},
+		// Here Argo CD takes any field that managedFieldsManagers hides for a difference, so the manual has the app ignore the count.
+		"diff with webhooks": {settings: bed.AppSettings{IgnoreDifferences: ignoreTheCount}, compare: serverSideDiff + ",IncludeMutationWebhook=true"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newScene(t)
@@ -29,9 +31,7 @@ func TestGuardedReleaseStartsNoPodOfTheDeploymentAndStaysSynced(t *testing.T) {
 			c.settings.Source = bed.Native
 			d := guarded(5, "", c.annotations...)
 			app := s.drainedApp(c.settings, d, progressive, 1)
-			if c.serverDiff {
-				s.diffOnTheServer(app)
-			}
+			s.compareWith(app, c.compare)
 			s.must(app.AwaitGreen(s.ctx))
 
 			metered := s.Meter(s.ns)

@@ -19,6 +19,8 @@ import (
 const (
 	respectIgnores = "RespectIgnoreDifferences=true"
 	outOfSyncOnly  = "ApplyOutOfSyncOnly=true"
+	serverSideDiff = "ServerSideDiff=true"
+	ignoreTheCount = "[{group: apps, kind: Deployment, jsonPointers: [/spec/replicas]}]"
 )
 
 // guarded is a Deployment that the shared guard sees.
@@ -99,10 +101,13 @@ func (s *scene) drainedPair(r bed.Rollout, annotations ...string) {
 	}
 }
 
-// diffOnTheServer has Argo CD compare the app by dry runs, and count what webhooks make of them.
-func (s *scene) diffOnTheServer(app *bed.App) {
+// compareWith gives the app compare options, if there are any, and has it compared anew.
+func (s *scene) compareWith(app *bed.App, options string) {
 	s.t.Helper()
-	s.patchApp(app, `{"metadata": {"annotations": {"argocd.argoproj.io/compare-options": "ServerSideDiff=true,IncludeMutationWebhook=true"}}}`)
+	if options != "" {
+		s.patchApp(app, fmt.Sprintf(`{"metadata": {"annotations": {"argocd.argoproj.io/compare-options": %q}}}`, options))
+		s.must(app.CompareAnew(s.ctx))
+	}
 }
 
 func (s *scene) patchApp(app *bed.App, patch string) {

@@ -54,7 +54,7 @@ func (s *scene) ship(app *bed.App, tag string, d bed.Deployment, r bed.Rollout) 
 func (s *scene) startSync(app *bed.App, manifests ...string) func(phase string) bed.AppStatus {
 	s.t.Helper()
 	s.must(app.Commit(s.ctx, bed.Files(manifests...)))
-	ctx, cancel := context.WithTimeout(s.ctx, patience)
+	ctx, cancel := context.WithTimeout(s.ctx, bed.Patience)
 	s.t.Cleanup(cancel)
 	var status bed.AppStatus
 	ended := make(chan error, 1)

@@ -13,7 +13,7 @@ func TestWithTheControllerNoRevertEndsInAnOutage(t *testing.T) {
 	pruneLast := plainCanary
 	pruneLast.Annotations = map[string]string{"argocd.argoproj.io/sync-options": "PruneLast=true"}
 	oldRule := func(source string) bed.AppSettings {
-		return bed.AppSettings{Source: source, SyncOptions: []string{respectIgnores}, IgnoreDifferences: "[{group: apps, kind: Deployment, jsonPointers: [/spec/replicas]}]"}
+		return bed.AppSettings{Source: source, SyncOptions: []string{respectIgnores}, IgnoreDifferences: ignoreTheCount}
 	}
 	for name, c := range map[string]struct {
 		settings bed.AppSettings

@@ -15,9 +15,6 @@ import (
 	"github.com/standdown/standdown/e2e/tools"
 )
 
-// patience is how long one wait may take. It is far above the usual, since it costs nothing then.
-const patience = 150 * time.Second
-
 // scene is one test's namespace on a bed.
 type scene struct {
 	*bed.Bed
@@ -54,7 +51,7 @@ func newOwnBed(t *testing.T, layer bed.Layer) *scene {
 var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 
 func sceneOn(t *testing.T, b *bed.Bed) *scene {
-	ctx, cancel := context.WithTimeout(t.Context(), 4*patience)
+	ctx, cancel := context.WithTimeout(t.Context(), 4*bed.Patience)
 	t.Cleanup(cancel)
 	name := notInName.ReplaceAllString(strings.ToLower(strings.TrimPrefix(t.Name(), "Test")), "-")
 	id := sha256.Sum256(fmt.Append(nil, t.Name(), time.Now().UnixNano()))
@@ -71,7 +68,7 @@ func (s *scene) must(err error) {
 // await waits until check returns nil, and otherwise fails with what it last said.
 func (s *scene) await(check func() error) {
 	s.t.Helper()
-	ctx, cancel := context.WithTimeout(s.ctx, patience)
+	ctx, cancel := context.WithTimeout(s.ctx, bed.Patience)
 	defer cancel()
 	s.must(bed.Await(ctx, check))
 }

@@ -132,6 +132,14 @@ spec:
 `, a.Name, toJSON(source), a.bed.Config.Host, settings.IgnoreDifferences, toJSON(append([]string{}, settings.SyncOptions...)), automated))
 }
 
+// CompareAnew makes an empty commit, so that AwaitGreen cannot be answered from an earlier comparison.
+func (a *App) CompareAnew(ctx context.Context) error {
+	if err := a.Commit(ctx, nil); err != nil {
+		return err
+	}
+	return a.Configure(ctx, a.settings)
+}
+
 // Sync syncs the latest commit, or lets an automatic sync do so, and returns once that has ended.
 // The error is about getting that far; the status tells how the sync went.
 func (a *App) Sync(ctx context.Context) (AppStatus, error) {
@@ -174,6 +182,8 @@ func (a *App) patch(ctx context.Context, patch string) error {
 }
 
 func (a *App) awaitOperation(ctx context.Context, ours func(AppStatus) bool) (status AppStatus, err error) {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
 	err = Await(ctx, func() error {
 		if status, err = a.Status(ctx); err != nil {
 			return err
@@ -200,6 +210,8 @@ func (a *App) Release(ctx context.Context, files map[string]string) error {
 
 // AwaitGreen waits until Argo CD shows the latest commit as Synced and Healthy.
 func (a *App) AwaitGreen(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
 	return Await(ctx, func() error {
 		s, err := a.Status(ctx)
 		if err == nil && (s.Sync.Status != "Synced" || s.Sync.Revision != a.revision || s.Health.Status != "Healthy") {

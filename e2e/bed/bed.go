@@ -34,6 +34,9 @@ const HookImage = "registry.example.com/standdown:test"
 
 const startTimeout = 3 * time.Minute
 
+// Patience is how long one wait may take. It is far above the usual, since it costs nothing then.
+const Patience = 150 * time.Second
+
 // Bed is a running cluster.
 type Bed struct {
 	// Config, Client, Clientset and Kubeconfig act as its administrator.
