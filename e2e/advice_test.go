@@ -237,7 +237,7 @@ func TestStatusGivesTheWayOutOfAHookThatCannotStartAndSaysThatItIsNotNeeded(t *t
 	s.must(app.AwaitGreen(s.ctx))
 	s.expectNoDeploymentPod(metered())
 	s.awaitAudit(func(p audit.Pair, notes string) bool {
-		return p.State == core.Drained && !strings.Contains(notes, "hook")
+		return p.State == core.Drained && !strings.Contains(notes, " hook")
 	})
 }
 

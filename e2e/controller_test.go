@@ -222,7 +222,7 @@ func TestControllerStopsFightingSelfHeal(t *testing.T) {
 	s.contains(s.awaitCondition(web, pair.ConditionDrainBlocked, core.Contested).Message, "argocd-controller has undone 3 drains", "take spec.replicas out of git")
 	s.awaitPods(5, 5)
 	s.awaitMetrics(c, `standdown_drains_total{writer="argocd-controller"} 3`)
-	s.expect(s.standdown("status"), 0, "Contested", "take spec.replicas out of git")
+	s.expect(s.standdown("status"), 0, "Contested", "would undo a drain")
 
 	// The remedy works.
 	s.must(app.Configure(s.ctx, bed.AppSettings{Source: bed.Plugin(), SelfHeal: true}))

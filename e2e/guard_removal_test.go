@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/standdown/standdown/e2e/bed"
+	"github.com/standdown/standdown/e2e/tools"
 	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/pair"
 )
@@ -75,8 +76,10 @@ func TestServicesSelectTheDeploymentBeforeItHasAPod(t *testing.T) {
 }
 
 func TestWhatTheGuardCannotReleaseIsNamedInAnEvent(t *testing.T) {
-	s := newScene(t)
-	s.guard()
+	// Argo Rollouts would clean the Service of a Rollout that it does not run.
+	s := newOwnBed(t, bed.APIServer)
+	s.must(s.InstallCRDs(s.ctx, tools.Rollouts))
+	s.startOwnGuard()
 	s.apply(guarded(0, "").YAML(), fmt.Sprintf(`---
 {apiVersion: v1, kind: Service, metadata: {name: active, annotations: {%s: web}}, spec: {selector: {role: active, %s: abc}, ports: [{port: 80}]}}
 `, pair.AnnotationManagedBy, pair.LabelPodHash))
@@ -91,7 +94,7 @@ func TestWhatTheGuardCannotReleaseIsNamedInAnEvent(t *testing.T) {
 	})
 	s.remove(metav1.DeletePropagationBackground)
 	s.contains(s.awaitEvent(corev1.EventTypeWarning, core.TrafficNotReleased), "DestinationRule routes", "Service active")
-	s.awaitPods(5, 0)
+	s.awaitCount(web, 5)
 }
 
 // awaitNothingLeft waits until the pods are gone, and fails if the Deployment started any.

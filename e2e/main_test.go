@@ -21,7 +21,7 @@ var (
 
 func TestMain(m *testing.M) {
 	// Tests mostly wait, so more of them than there are cores can run at once.
-	if err := flag.Set("test.parallel", fmt.Sprint(min(4*runtime.NumCPU(), 16))); err != nil {
+	if err := flag.Set("test.parallel", fmt.Sprint(min(6*runtime.NumCPU(), 16))); err != nil {
 		panic(err)
 	}
 	os.Exit(bed.Isolate(func() int {

@@ -84,7 +84,9 @@ func TestTheProbeNoticesAGuardThatIsNotReached(t *testing.T) {
 	s.kubectl("", "delete", "validatingwebhookconfiguration", g.Name)
 	s.awaitProtection(s.Config, shop, probe.Inactive, probe.Active)
 	inForce(1, 0)
-	s.must(s.Clientset.CoreV1().Services(g.Home).Delete(s.ctx, g.Name, metav1.DeleteOptions{}))
+	// Deleting the Service would not do, since the API server keeps a connection that it has.
+	const nowhere = `{"op": "replace", "path": "/webhooks/%d/clientConfig/service/name", "value": "nowhere"}`
+	s.kubectl("", "patch", "mutatingwebhookconfiguration", g.Name, "--type=json", fmt.Sprintf("--patch=["+nowhere+","+nowhere+"]", 0, 1))
 	inForce(0, 0)
 	s.awaitLog(g.Controller, "the guard is not in force")
 

@@ -82,6 +82,7 @@ func TestTheWayBackInThreeCommits(t *testing.T) {
 			app := s.runningApp(settings)
 			// It stays on revision 1, the harder case: Argo Rollouts drains on every reconcile.
 			s.takeOver(app, five, bed.Rollout{Replicas: 5, ScaleDown: pair.Progressively, Strategy: bed.BlueGreen})
+			s.awaitNote("no controller runs to give them back")
 			metered := s.Meter(s.ns)
 
 			s.release(app, bed.Services(), five.YAML(), progressive.YAML())
@@ -90,8 +91,11 @@ func TestTheWayBackInThreeCommits(t *testing.T) {
 			both := []string{bed.Services(), five.YAML(), bed.Rollout{Replicas: 5, ScaleDown: pair.Never}.YAML()}
 			s.release(app, both...)
 			// The Deployment is applied before the Rollout, so Argo Rollouts may have drained it once more.
-			// And the ignore rule has kept a marked count in the sync that took the mark away.
 			s.release(app, both...)
+			if len(settings.SyncOptions) > 0 {
+				// The bed has the guard's ignore rule too, which goes on hiding the 0 until someone else sets a count.
+				s.kubectl("", "scale", "deployment", web, "--replicas=5")
+			}
 			s.awaitPods(5, 5)
 
 			s.removeRollout(app, five, metered)

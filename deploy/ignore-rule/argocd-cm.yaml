@@ -1,5 +1,6 @@
 # Keeps an app Synced while git declares a count and its Deployment is kept at 0.
 # If argocd-cm has this key already, add both lists to it: a patch replaces the whole value.
+# Leave managedFieldsManagers out if neither the guard nor the controller runs: only they end its hiding of a count.
 apiVersion: v1
 kind: ConfigMap
 metadata:

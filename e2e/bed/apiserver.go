@@ -64,7 +64,7 @@ func (b *Bed) startAPIServer(ctx context.Context) error {
 	if tools.Chosen.PolicyVersion == "v1beta1" {
 		flags = append(flags, "--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true")
 	}
-	if b.apiServer, err = b.spawnTool(tools.APIServer, "kube-apiserver", nil, flags...); err != nil {
+	if b.apiServer, err = b.spawnTool(tools.APIServer, "kube-apiserver", []string{sparing}, flags...); err != nil {
 		return err
 	}
 	return b.awaitAPIServer(ctx)

@@ -96,7 +96,7 @@ func (b *Bed) startArgoCD(ctx context.Context) error {
 	if err := errors.Join(awaitListener(ctx, "tcp", Loopback(repoServer)), awaitListener(ctx, "unix", filepath.Join(b.Dir, "sockets", "standdown.sock"))); err != nil {
 		return err
 	}
-	if err := start("argocd-application-controller", nil, "--namespace="+ArgoNamespace, "--repo-server="+Loopback(repoServer),
+	if err := start("argocd-application-controller", []string{sparing}, "--namespace="+ArgoNamespace, "--repo-server="+Loopback(repoServer),
 		"--redis="+redis.Addr(), "--metrics-port="+FreePort(), "--operation-processors=30"); err != nil {
 		return err
 	}

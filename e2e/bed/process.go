@@ -37,6 +37,9 @@ func (b *Bed) environment() []string {
 	}
 }
 
+// sparing has one of the bed's two busiest programs spend memory to save processor time, which is what tests wait for.
+const sparing = "GOGC=400"
+
 // Spawn starts a program in the background, with its output in a log of the given name.
 func (b *Bed) Spawn(name, path string, env []string, args ...string) (*Process, error) {
 	if racing := os.Getenv(raceVariable); racing != "" && path == b.Standdown && slices.Contains(args, "controller") {

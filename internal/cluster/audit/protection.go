@@ -87,6 +87,9 @@ func (v view) protection() (p Protection, notes []string) {
 	}
 	switch lacks := v.lacksIgnoreRule(); {
 	case len(p.By) == 0:
+	case v.sync.HidesDrains() && v.controller.Active == gitops.No && !v.controller.broken():
+		notes = append(notes, "The ignore rule hides drained counts from Argo CD, and no controller runs to give them back, so a revert could leave the Deployment at 0 and Synced. "+
+			"Install the guard, or take managedFieldsManagers out of the rule.")
 	case lacks == gitops.Yes:
 		p.Missing = append(p.Missing, ignoreRule)
 		notes = append(notes, "The ignore rule is missing, so Argo CD shows a drained Deployment as OutOfSync, and self-heal keeps trying to raise it. Add deploy/ignore-rule to Argo CD, as docs/install.md describes.")

@@ -117,6 +117,13 @@ func (s Sync) ignoredByKnownRules(writer string) Answer {
 	return answer
 }
 
+// HidesDrains reports whether argocd-cm has the rule that ignores every count that standdown has set.
+func (s Sync) HidesDrains() bool {
+	return slices.ContainsFunc(s.settings.rules, func(r rule) bool {
+		return r.covers(s.object) && slices.Contains(r.ManagedFieldsManagers, pair.FieldManager)
+	})
+}
+
 // SettingsUnread says why the rules in argocd-cm are not known.
 func (s Sync) SettingsUnread() error { return s.settings.Unread }
 

@@ -151,8 +151,8 @@ func TestASummarySaysWhatWasDone(t *testing.T) {
 	s := core.Snapshot{Deployment: decode[appsv1.Deployment](t, servedDeployment, 5, "{}")}
 	drain, fault := core.Decision{Reason: core.Drained, Message: "all well", Scale: new(int32(0))}, errors.New("no answer")
 	for want, o := range map[string]Outcome{
-		"no such Deployment":                                {Err: apierrors.NewNotFound(schema.GroupResource{}, "web")},
-		"no answer":                                         {Snapshot: s, Decision: drain, Err: fault},
+		"no such Deployment": {Err: apierrors.NewNotFound(schema.GroupResource{}, "web")},
+		"no answer":          {Snapshot: s, Decision: drain, Err: fault},
 		"would scale from 5 to 0 (Drained): all well":       {Snapshot: s, Decision: drain},
 		"scaled from 5 to 0 (Drained): all well; no answer": {Snapshot: s, Decision: drain, Scaled: true, Err: fault},
 		"left at 5 (Held): on hold; lift it":                {Snapshot: s, Decision: core.Decision{Reason: core.Held, Message: "on hold", Next: "lift it"}},
