@@ -127,7 +127,7 @@ func (r *reconciler) Reconcile(ctx context.Context, request reconcile.Request) (
 		r.counters.Restores.Inc()
 	}
 	if o.Missing() || ctx.Err() != nil {
-		return reconcile.Result{}, nil
+		return reconcile.Result{}, nil //nolint:nilerr // A shutdown is no failed pass.
 	}
 	r.report(key, h, o)
 	return reconcile.Result{RequeueAfter: again(o, time.Now())}, nil

@@ -80,12 +80,12 @@ func TestTheChartInstallsWhatTheKustomizationsDo(t *testing.T) {
 func TestTheChartRefusesValuesThatCannotWork(t *testing.T) {
 	s := newSceneWithoutNamespace(t)
 	for values, message := range map[string]string{
-		"{gaurd: {enabled: false}}":  "gaurd",
-		"{scope: everywhere}":        "scope",
-		"{ports: {guard: 70000}}":    "guard",
-		"{guard: {giveUpAfter: 2d}}": "giveUpAfter",
-		"{image: {digest: latest}}":  "digest",
-		"{hostNetwork: true}":        "the kubelet has 10250",
+		"{webhook: {enabled: false}}": "webhook",
+		"{scope: everywhere}":         "scope",
+		"{ports: {guard: 70000}}":     "guard",
+		"{guard: {giveUpAfter: 2d}}":  "giveUpAfter",
+		"{image: {digest: latest}}":   "digest",
+		"{hostNetwork: true}":         "the kubelet has 10250",
 	} {
 		s.expect(s.renderChart(tools.Helm3, "standdown", "standdown", values), 1, message)
 	}

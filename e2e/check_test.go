@@ -158,7 +158,7 @@ func TestCheckDerivesWhatArgoCDDoes(t *testing.T) {
 	s.must(s.Apply(s.ctx, bed.ArgoNamespace, files["root.yaml"]))
 	s.await(func() error {
 		if difference := gocmp.Diff(s.resourcesOfApplications(prefix), derived); difference != "" {
-			return fmt.Errorf("Argo CD (-) and check (+):\n%s\n%s", difference, controller.Log()) //nolint:staticcheck // A name.
+			return fmt.Errorf("Argo CD (-) and check (+):\n%s\n%s", difference, controller.Log())
 		}
 		return nil
 	})

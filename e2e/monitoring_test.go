@@ -77,7 +77,7 @@ func (s *scene) servedLabels() map[string][]string {
 			served[name] = append(served[name], label.GetName())
 		}
 		if family.GetMetric()[0].GetHistogram() != nil {
-			served[name+"_bucket"] = append(served[name], "le")
+			served[name+"_bucket"] = append([]string{"le"}, served[name]...)
 		}
 	}
 	return served

@@ -18,7 +18,7 @@ import (
 	"github.com/standdown/standdown/internal/cluster/probe"
 )
 
-// GuardedLabel, set to "true", puts a Deployment under the shared guard.
+// GuardedLabel puts a Deployment under the shared guard, when it is "true".
 const GuardedLabel = "bed/guarded"
 
 // Guard is a running controller that serves the guard.

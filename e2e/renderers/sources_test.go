@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -238,7 +239,7 @@ func TestASignalEndsTheBuildAndItsChildren(t *testing.T) {
 				s.write("bin/"+program, "#!/bin/sh\n/bin/sleep 60 >'"+fifo+"'\nexit 1\n", 0o700)
 				var stdout strings.Builder
 				cmd := exec.CommandContext(t.Context(), standdown, "render", ".", "--kustomize-enable-helm")
-				cmd.Dir, cmd.Env, cmd.Stdout = s.dir, append(s.env, "TMPDIR="+temporary), &stdout
+				cmd.Dir, cmd.Env, cmd.Stdout = s.dir, slices.Concat(s.env, []string{"TMPDIR=" + temporary}), &stdout
 				if err := errors.Join(syscall.Mkfifo(fifo, 0o600), cmd.Start()); err != nil {
 					t.Fatal(err)
 				}

@@ -87,7 +87,7 @@ func (c *Cluster) Run(ctx context.Context, s core.Snapshot, p Pass) Outcome {
 			current, err := c.Reread(ctx, s)
 			if err != nil {
 				o = Outcome{Snapshot: s, Err: err}
-				return nil
+				return err
 			}
 			o = p.decide(current)
 		}

@@ -59,10 +59,10 @@ func (p Plugin) Resolve(getenv func(string) string) (Values, error) {
 func (p Plugin) addEntry(given givenOnce, entry EnvEntry) error {
 	name, prefixed := strings.CutPrefix(strings.ToLower(strings.ReplaceAll(entry.Name, "_", "-")), PluginName+"-")
 	o, err := Find(name)
-	switch {
-	case entry.Value == "" || !prefixed && (err != nil || p.refersTo(entry.Name)):
+	switch known := err == nil; {
+	case entry.Value == "" || !prefixed && (!known || p.refersTo(entry.Name)):
 		return nil
-	case err != nil:
+	case !known:
 		return err
 	case !prefixed:
 		return fmt.Errorf("nothing reads it; call it %s to set the option %s, or remove it", o.Env(), o.Name)

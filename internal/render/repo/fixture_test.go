@@ -44,8 +44,9 @@ func remoteChart(name string) string {
 }
 
 func applicationSet(generators, template string) string {
-	return "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: set}\nspec:\n  generators: [" + generators + "]\n  template:\n    " +
-		strings.ReplaceAll(template[strings.Index(template, "metadata:"):], "\n", "\n    ") + "\n"
+	_, fromMetadata, _ := strings.Cut(template, "metadata:")
+	return "apiVersion: argoproj.io/v1alpha1\nkind: ApplicationSet\nmetadata: {name: set}\nspec:\n  generators: [" + generators + "]\n  template:\n    metadata:" +
+		strings.ReplaceAll(fromMetadata, "\n", "\n    ") + "\n"
 }
 
 func autoscaler(apiVersion, kind string) string {

@@ -139,10 +139,10 @@ func refuseFetch(scratch string, refusal *RemoteError) error {
 
 func (b build) refusedFetch() *RemoteError {
 	var refusal RemoteError
-	if b.Scratch == "" || readJSON(filepath.Join(b.Scratch, refusedFetchFile), &refusal) != nil {
-		return nil
+	if b.Scratch != "" && readJSON(filepath.Join(b.Scratch, refusedFetchFile), &refusal) == nil {
+		return &refusal
 	}
-	return &refusal
+	return nil
 }
 
 func writeJSON(file string, value any) error {
