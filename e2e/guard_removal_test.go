@@ -6,7 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -150,8 +149,6 @@ func TestDeletingTheRolloutCRDBringsTheDeploymentBack(t *testing.T) {
 	s.awaitAvailable(5)
 	s.awaitNoCondition(web, pair.ConditionStandby)
 	s.expectReady(metered(), 5)
-	// The garbage collector may never ask again about an owner whose kind is gone.
-	s.must(s.Client.DeleteAllOf(s.ctx, &appsv1.ReplicaSet{}, client.InNamespace(s.ns), client.HasLabels{bed.RolloutHashLabel}))
 	s.awaitPods(5, 0)
 }
 

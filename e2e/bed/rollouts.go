@@ -8,15 +8,16 @@ import (
 
 // StartRollouts raises a bed from the APIServer layer to the Rollouts layer.
 func (b *Bed) StartRollouts(ctx context.Context) error {
+	// The CRDs go first, since the garbage collector looks for new kinds only twice a minute.
+	if err := b.StartRolloutsController(ctx); err != nil {
+		return err
+	}
 	if _, err := b.spawnTool(tools.ControllerManager, "kube-controller-manager", nil,
 		"--kubeconfig="+b.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=400", "--horizontal-pod-autoscaler-sync-period=2s",
 		"--controllers=deployment,replicaset,job,serviceaccount,garbagecollector,namespace,horizontalpodautoscaling,resourcequota,disruption"); err != nil {
 		return err
 	}
-	if err := b.startKubelet(ctx); err != nil {
-		return err
-	}
-	return b.StartRolloutsController(ctx)
+	return b.startKubelet(ctx)
 }
 
 // StartRolloutsController starts Argo Rollouts alone, for a bed that needs no pods.
