@@ -66,7 +66,7 @@ func (b *Bed) startArgoCD(ctx context.Context) error {
 		return err
 	}
 	b.onStop(redis.Close)
-	env, err := b.argoEnvironment()
+	env, err := b.argoEnvironment(ctx)
 	if err != nil {
 		return err
 	}
@@ -132,8 +132,26 @@ func (b *Bed) installIgnoreRule(ctx context.Context, root string) error {
 	return err
 }
 
-func (b *Bed) argoEnvironment() ([]string, error) {
-	path := []string{filepath.Dir(b.Standdown)}
+// installVerifyScript puts a script of Argo CD's image into dir. From 3.6, the repo server runs it
+// before every render, whether or not signatures are checked.
+func installVerifyScript(ctx context.Context, dir string) error {
+	const name = "git-verify-wrapper.sh"
+	source, err := tools.ArgoCD.Source(ctx)
+	if err != nil {
+		return err
+	}
+	script, err := os.ReadFile(filepath.Join(source, "hack", name))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, name), script, 0o700)
+}
+
+func (b *Bed) argoEnvironment(ctx context.Context) ([]string, error) {
+	if err := installVerifyScript(ctx, b.Dir); err != nil {
+		return nil, err
+	}
+	path := []string{filepath.Dir(b.Standdown), b.Dir}
 	// git asks argocd for a repository's password.
 	for _, program := range []tools.Program{tools.Helm3, tools.Kustomize, tools.ArgoCD} {
 		file, err := program.Path()
