@@ -4,7 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -48,11 +50,49 @@ func TestGuardedRemovalKeepsFivePodsReadyAndGitHasTheCountAgain(t *testing.T) {
 			tag := fmt.Sprint(c.revision)
 			s.removeRollout(app, guarded(c.count, tag), s.Meter(s.ns))
 			s.awaitServiceReleased()
-			s.awaitNoCondition(web, pair.ConditionStandby)
 
 			s.must(app.Commit(s.ctx, bed.Files(bed.Services(), guarded(6, tag).YAML())))
 			s.must(app.Configure(s.ctx, bed.AppSettings{Source: bed.Native, SyncOptions: c.settings.SyncOptions, SelfHeal: true}))
 			s.awaitPods(6, 0)
+			s.awaitNoCondition(web, pair.ConditionStandby)
+		})
+	}
+}
+
+// Under RespectIgnoreDifferences a sync reads the 0, prunes the Rollout, and applies that 0 later. The test
+// makes those two writes itself, since Argo CD cannot be told how long to take between them.
+func TestASlowSyncsOldZeroDoesNotUndoARestore(t *testing.T) {
+	const argoCD = "argocd-controller"
+	t.Parallel()
+	for name, hasGuard := range map[string]bool{"guard": true, "controller": false} {
+		t.Run(name, func(t *testing.T) {
+			s := newScene(t)
+			if hasGuard {
+				s.guard()
+			} else {
+				s.startController()
+			}
+			sync := func(manifests ...string) {
+				s.kubectl(strings.Join(manifests, ""), "apply", "--field-manager="+argoCD, "--filename=-")
+			}
+			sync(guarded(5, "").YAML(), plainCanary.YAML())
+			s.awaitDrained()
+			// Field managers are dated to the second, and the removal has to be later than the last apply.
+			time.Sleep(time.Second)
+			metered := s.Meter(s.ns)
+			s.remove(metav1.DeletePropagationForeground)
+			s.awaitPods(5, 0)
+
+			sync(guarded(0, "").YAML())
+			s.awaitCount(web, 5)
+			s.awaitNoCondition(web, pair.ConditionStandby)
+			s.awaitPods(5, 0)
+			if timeline := metered(); hasGuard {
+				s.expectReady(timeline, 5)
+			}
+
+			sync(guarded(0, "").YAML())
+			s.awaitPods(0, 0)
 		})
 	}
 }

@@ -76,7 +76,7 @@ func Admit(s Snapshot, w Write, now time.Time) Verdict {
 	v := Verdict{Stored: &stored}
 	writer := w.Writer()
 	var why string
-	if v.Reason, why = s.reasonToKeep(w); v.Reason == "" {
+	if v.Reason, why = s.reasonToKeep(w, now); v.Reason == "" {
 		w.pass(&stored)
 		return v
 	}
@@ -89,7 +89,7 @@ func Admit(s Snapshot, w Write, now time.Time) Verdict {
 		// It changes nothing but the count, and tries on every reconcile, so nothing at all may be stored.
 		stored.ManagedFields = w.Live.ManagedFields
 		return v
-	case v.Reason == CountStripped:
+	case v.Reason == CountStripped || v.Reason == Restored:
 		stored.ManagedFields = withOwners(stored.ManagedFields, Owners(w.Live))
 		return v
 	case isArgoCD(writer):
@@ -103,12 +103,15 @@ func Admit(s Snapshot, w Write, now time.Time) Verdict {
 	return v
 }
 
-func (s Snapshot) reasonToKeep(w Write) (Reason, string) {
+func (s Snapshot) reasonToKeep(w Write, now time.Time) (Reason, string) {
+	record, _ := StandbyOf(s.Deployment)
 	switch {
 	case w.from() == w.to():
 		return "", ""
 	case w.resetsToDefault():
 		return CountStripped, "the manifest has no count, and 1 is only the default"
+	case w.to() == 0 && isArgoCD(w.Writer()) && s.expectsOldZero(record, now):
+		return Restored, "its Rollouts have just gone, and this sync may have read the 0 before that; if git says 0, sync again"
 	case len(s.Rollouts) == 0 || s.onHold():
 		return "", ""
 	case w.Writer() == pair.RolloutsFieldManager && w.to() < w.from():

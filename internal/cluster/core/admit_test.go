@@ -38,6 +38,7 @@ func TestTheGuardsRows(t *testing.T) {
 		s.Autoscalers = []Autoscaler{{Kind: KindScaledObject, ToZero: true, Target: rolloutReference}}
 	}
 	migrating := revision(1)
+	restoredLongAgo := restored(`,"left":"2030-01-01T11:58:57Z","restored":"2030-01-01T11:59:00Z"`)
 	for name, c := range map[string]struct {
 		live     change
 		writer   string
@@ -72,6 +73,12 @@ func TestTheGuardsRows(t *testing.T) {
 		"it drains on the way back":        {all(migrating, deletedAgo(0)), rollouts, 0, all(), "5 argocd-controller 0"},
 		"it drains by an old spec":         {all(migrating, scaleDown(pair.Never)), rollouts, 0, all(), "5 argocd-controller 0"},
 		"it drains a pair that is on hold": {all(migrating, running(15), onHold), rollouts, 0, all(), "0 rollouts-controller 0"},
+		"the removing sync's old 0":        {restored(justRaised), argo, 0, all(), "5 standdown-restore 0"},
+		"that sync has applied already":    {all(restored(justRaised), appliedAt(noon.Add(-15*time.Second))), argo, 0, all(), "0 argocd-controller 0"},
+		"a 0 a minute after a restore":     {restoredLongAgo, argo, 0, all(), "0 argocd-controller 0"},
+		"a 0 that retires the service":     {restored(justRaised), argo, 0, annotated(pair.AnnotationRestore, pair.Never), "0 argocd-controller 0"},
+		"Helm's 0 is never old":            {restored(justRaised), "helm", 0, all(), "0 helm 0"},
+		"git lowers a restored count":      {restored(justRaised), argo, 3, all(), "3 argocd-controller 0"},
 		"git lowers it":                    {running(15), "helm", 3, all(), "3 helm 0"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -62,6 +62,14 @@ func scaledBy(manager string, when time.Time) metav1.ManagedFieldsEntry {
 	return e
 }
 
+// appliedAt dates Argo CD's last write, as a cache does: with an entry that owns no field.
+func appliedAt(when time.Time) change {
+	return func(s *Snapshot) {
+		s.Deployment.ManagedFields = slices.DeleteFunc(slices.Clone(s.Deployment.ManagedFields), func(e metav1.ManagedFieldsEntry) bool { return e.FieldsV1 == nil })
+		s.Deployment.ManagedFields = append(s.Deployment.ManagedFields, metav1.ManagedFieldsEntry{Manager: managerArgoApply, Time: &metav1.Time{Time: when}})
+	}
+}
+
 var rolloutReference = pair.Reference{APIVersion: "argoproj.io/v1alpha1", Kind: "Rollout", Name: "web"}
 
 func hpaOnRollout(most int32, active bool) change {

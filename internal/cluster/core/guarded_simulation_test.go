@@ -31,6 +31,8 @@ type guardedWorld struct {
 	git commit
 	// syncing are the writes that the running sync has yet to make.
 	syncing []func()
+	// applied is when Argo CD last wrote the Deployment.
+	applied time.Time
 	// respects applies the live count while a drainer owns it, as RespectIgnoreDifferences does.
 	respects bool
 	// down is whether the guard and its controller are, and outages whether they ever can be.
@@ -60,7 +62,7 @@ func (w *guardedWorld) setCount(entry metav1.ManagedFieldsEntry, replicas int32)
 		w.Deployment.Generation++
 	}
 	w.Deployment.Status.AvailableReplicas = min(w.serving(), replicas)
-	all(at(replicas), ownedBy(entry))(&w.Snapshot)
+	all(at(replicas), ownedBy(entry), appliedAt(w.applied))(&w.Snapshot)
 }
 
 // update is a write of the Deployment through admission.
@@ -79,7 +81,10 @@ func (w *guardedWorld) update(writer string, replicas int32, changes ...change) 
 		stored.Generation++
 	}
 	stored.Status.AvailableReplicas = min(w.serving(), *stored.Spec.Replicas)
-	w.Deployment = stored
+	if w.Deployment = stored; writer == managerArgoApply {
+		w.applied = w.now
+	}
+	appliedAt(w.applied)(&w.Snapshot)
 }
 
 // sync queues Argo CD's writes in its order: it prunes, applies the Deployment, and applies the Rollout.
@@ -237,9 +242,12 @@ func (w *guardedWorld) step() (err error) {
 		w.disturb()
 	case n < 9 && len(w.syncing) > 0:
 		w.syncing[0]()
-		w.syncing = w.syncing[1:]
+		// A large app's sync takes long enough for pods to start between two of its writes.
+		if w.syncing = w.syncing[1:]; w.random.IntN(4) == 0 {
+			err = w.wait(10)
+		}
 	case n < 9:
-	case n < 11 && len(w.syncing) == 0:
+	case n < 11:
 		w.startPods()
 	case n < 14:
 		w.reconcileRollout()
@@ -270,6 +278,10 @@ func (w *guardedWorld) settle(turns int) error {
 		write()
 	}
 	w.syncing = nil
+	return w.wait(turns)
+}
+
+func (w *guardedWorld) wait(turns int) error {
 	for range turns {
 		w.now = w.now.Add(time.Second)
 		w.startPods()

@@ -17,10 +17,6 @@ const (
 	DefaultGiveUpAfter = 5 * time.Minute
 	// deletionGrace lets the deletion of a whole app reach the Deployment too, before pods start for nothing.
 	deletionGrace = 3 * time.Second
-	// sameSync is how long after a restore a 0 from Argo CD is taken for part of the sync that removed
-	// the Rollouts. That sync prunes first, and under RespectIgnoreDifferences it then applies the 0
-	// that it read at its start.
-	sameSync = 30 * time.Second
 	// giveBackWindow is how long a count that was taken away is taken for part of the same change.
 	giveBackWindow = 10 * time.Minute
 )

@@ -37,6 +37,34 @@ func deletedAgo(ago time.Duration) change {
 
 var drainedByUs = all(running(0), wasHandedOver, ownedBy(scaledBy(pair.FieldManager, noon.Add(-time.Hour))))
 
+// restored serves again, and Argo CD has not written it since its Rollout went.
+func restored(times string) change {
+	return all(noRollouts, running(5), standby(servedByWeb+times), ownedBy(scaledBy(pair.RestoreFieldManager, noon)), appliedAt(noon.Add(-time.Hour)))
+}
+
+func TestTheRecordOutlastsTheSyncThatRemovedTheRollout(t *testing.T) {
+	end := noon.Add(50 * time.Second)
+	for name, c := range map[string]struct {
+		change change
+		now    time.Time
+		stays  bool
+	}{
+		"it may still apply":     {all(), noon, true},
+		"it has applied":         {appliedAt(noon), noon, false},
+		"its time is over":       {all(), end, false},
+		"Argo CD does not apply": {ownedBy(scaledBy(pair.RestoreFieldManager, noon)), noon, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := doubled(restored(justRaised), c.change)
+			d := Decide(s, watching, c.now)
+			write(s.Deployment, Conditions(s, d, s.Deployment, c.now))
+			if _, stays := StandbyOf(s.Deployment); stays != c.stays || d.Due.Equal(end) != c.stays || d.KeepsPods {
+				t.Errorf("the record stays: %t, after %+v", stays, d)
+			}
+		})
+	}
+}
+
 func TestTheWayBack(t *testing.T) {
 	gone := func(fields string) change { return all(drainedByUs, noRollouts, standby(servedByWeb+fields)) }
 	starting := all(gone(`,"declared":5`+justRaised), at(5), ownedBy(scaledBy(pair.RestoreFieldManager, noon)))

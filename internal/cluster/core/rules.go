@@ -83,6 +83,10 @@ func Decide(s Snapshot, p Policy, now time.Time) Decision {
 		if d.Scale == nil {
 			d.Owner = s.nextOwner()
 		}
+		// Pods can start sooner than a sync ends, and without the record its 0 would stand.
+		if old, _ := StandbyOf(s.Deployment); s.expectsOldZero(old, now) && s.departed(old) && d.Reason != RestoreTimedOut {
+			d.standby, d.Due = &old, old.Restored.Add(sameSync)
+		}
 	}
 	return d
 }

@@ -115,6 +115,21 @@ func TestTrimmingChangesNoDecisionAndNoReport(t *testing.T) {
 	}
 }
 
+func TestTrimmingKeepsWhenArgoCDLastWroteARestoredDeployment(t *testing.T) {
+	now := time.Date(2030, 1, 1, 1, 0, 0, 0, time.UTC)
+	d := decode[appsv1.Deployment](t, servedDeployment, 5,
+		`{"rollouts": [{"name": "gone", "uid": "gone"}], "left": "2030-01-01T00:59:47Z", "restored": "2030-01-01T00:59:50Z"}`)
+	d.Status.ObservedGeneration = d.Generation
+	d.ManagedFields[0].FieldsV1.Raw = []byte(`{"f:spec":{"f:template":{}}}`)
+	d.ManagedFields = append(d.ManagedFields, metav1.ManagedFieldsEntry{Manager: pair.RestoreFieldManager, Subresource: "scale", FieldsV1: core.OnlyReplicas})
+	for trims := range 3 {
+		if due := core.Decide(core.Snapshot{Deployment: d}, core.Policy{Restores: true}, now).Due; !due.Equal(now.Add(50 * time.Second)) {
+			t.Errorf("trimmed %d times, the record stays until %s", trims, due)
+		}
+		d = TrimDeployment(d)
+	}
+}
+
 func TestOnlyADenialIsARefusal(t *testing.T) {
 	for code, want := range map[int]bool{400: true, 403: true, 422: true, 401: false, 404: false, 409: false, 429: false, 500: false, 503: false, 504: false} {
 		err := fmt.Errorf("scale: %w", &apierrors.StatusError{ErrStatus: metav1.Status{Code: int32(code)}})

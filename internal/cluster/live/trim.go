@@ -71,6 +71,9 @@ func TrimDeployment(d *appsv1.Deployment) *appsv1.Deployment {
 	if hold, dated := core.HoldDate(d); dated {
 		trimmed.ManagedFields = append(trimmed.ManagedFields, hold)
 	}
+	if apply, dated := core.ApplyDate(d); dated {
+		trimmed.ManagedFields = append(trimmed.ManagedFields, apply)
+	}
 	if count, applied := core.LastAppliedCount(d); applied {
 		metav1.SetMetaDataAnnotation(&trimmed.ObjectMeta, corev1.LastAppliedConfigAnnotation, fmt.Sprintf(`{"spec":{"replicas":%d}}`, count))
 	}
