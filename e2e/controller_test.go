@@ -19,9 +19,10 @@ import (
 
 func TestControllerDrainsAReleaseWithTheCountInGitAndAnyScaleUp(t *testing.T) {
 	s := newScene(t)
-	c := s.startController()
 	app := s.runningApp(bed.AppSettings{Source: bed.Native})
 	s.takeOver(app, five, progressive)
+	// On revision 1 it could drain before Argo Rollouts does, and would count that too.
+	c := s.startController()
 	s.awaitCondition(web, pair.ConditionHandedOver, core.Drained)
 
 	s.release(app, bed.Services(), bed.Deployment{Replicas: 5, Tag: "2"}.YAML(), progressive.YAML())
