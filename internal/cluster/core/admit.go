@@ -104,13 +104,12 @@ func Admit(s Snapshot, w Write, now time.Time) Verdict {
 }
 
 func (s Snapshot) reasonToKeep(w Write, now time.Time) (Reason, string) {
-	record, _ := StandbyOf(s.Deployment)
 	switch {
 	case w.from() == w.to():
 		return "", ""
 	case w.resetsToDefault():
 		return CountStripped, "the manifest has no count, and 1 is only the default"
-	case w.to() == 0 && isArgoCD(w.Writer()) && s.expectsOldZero(record, now):
+	case s.isOldZero(w, now):
 		return Restored, "its Rollouts have just gone, and this sync may have read the 0 before that; if git says 0, sync again"
 	case len(s.Rollouts) == 0 || s.onHold():
 		return "", ""

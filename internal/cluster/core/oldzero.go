@@ -14,6 +14,8 @@ import (
 // that it read at its start. Nothing in that write tells it from a 0 in git.
 const sameSync = time.Minute
 
+func (s Standby) sameSyncEnds() time.Time { return s.Restored.Add(sameSync) }
+
 // ApplyDate returns an entry of managedFields with only the time of Argo CD's last write, if the
 // count is a restored one. No other Deployment needs it.
 func ApplyDate(d *appsv1.Deployment) (last metav1.ManagedFieldsEntry, dated bool) {
@@ -28,9 +30,18 @@ func ApplyDate(d *appsv1.Deployment) (last metav1.ManagedFieldsEntry, dated bool
 // expectsOldZero reports whether the sync that removed the Rollouts may still be about to apply its
 // 0 to the restored Deployment. Any write by Argo CD ends that, so a 0 in git costs one more sync at most.
 func (s Snapshot) expectsOldZero(record Standby, now time.Time) bool {
-	if now.Sub(record.Restored) >= sameSync || s.Replicas() == 0 || !s.mayRestore() {
+	if !now.Before(record.sameSyncEnds()) || s.Replicas() == 0 || !s.mayRestore() {
 		return false
 	}
 	last, dated := ApplyDate(s.Deployment)
 	return dated && last.Time.Time.Before(record.Left)
+}
+
+// isOldZero reports whether the write is taken for the 0 that expectsOldZero waits for.
+func (s Snapshot) isOldZero(w Write, now time.Time) bool {
+	if w.to() != 0 || !isArgoCD(w.Writer()) {
+		return false
+	}
+	record, _ := StandbyOf(s.Deployment)
+	return s.expectsOldZero(record, now)
 }

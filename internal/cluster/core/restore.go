@@ -67,7 +67,7 @@ func wayBack(in input) (Decision, bool) {
 	// What a person or an autoscaler has set through /scale stands.
 	writer, _ := writerEntry(Owners(in.Deployment))
 	raise := want > in.Replicas() && (in.lowWater() || (writer.Subresource == "" && writesManifests(writer.Manager)))
-	undone := in.Replicas() == 0 && isArgoCD(writer.Manager) && now.Sub(record.Restored) < sameSync
+	undone := in.Replicas() == 0 && isArgoCD(writer.Manager) && now.Before(record.sameSyncEnds())
 
 	switch {
 	case first && raise && in.now.Before(record.Left.Add(deletionGrace)):

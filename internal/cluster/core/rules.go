@@ -85,7 +85,7 @@ func Decide(s Snapshot, p Policy, now time.Time) Decision {
 		}
 		// Pods can start sooner than a sync ends, and without the record its 0 would stand.
 		if old, _ := StandbyOf(s.Deployment); s.expectsOldZero(old, now) && s.departed(old) && d.Reason != RestoreTimedOut {
-			d.standby, d.Due = &old, old.Restored.Add(sameSync)
+			d.standby, d.Due = &old, old.sameSyncEnds()
 		}
 	}
 	return d
