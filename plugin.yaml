@@ -42,13 +42,13 @@ spec:
         string: "2m"
       - name: hook-pod-template
         title: hook-pod-template
-        tooltip: "strategic merge patch, in YAML, for the hooks' pod template: tolerations, pull secrets"
+        tooltip: "strategic merge patch, in YAML, for the hooks' pod template, whose container is called standdown"
       - name: helm
         title: helm
         tooltip: "the YAML of an Application's spec.source.helm, such as valueFiles: [eu.yaml]"
       - name: helm-release-name
         title: helm-release-name
-        tooltip: "release name; in the plugin, the Application's by default"
+        tooltip: "name of the Helm release; in the plugin, the Application's by default"
       - name: helm-value-files
         title: helm-value-files
         tooltip: "value files, from the chart's directory or, after a leading /, the repository's root"
@@ -83,7 +83,7 @@ spec:
         string: "false"
       - name: kustomize-build-options
         title: kustomize-build-options
-        tooltip: "flags for kustomize build, as in Argo CD's kustomize.buildOptions"
+        tooltip: "flags for kustomize build, as in Argo CD's kustomize.buildOptions: --enable-helm, --load-restrictor, --reorder, --enable-managedby-label, --helm-kube-version and --helm-api-versions"
       - name: directory
         title: directory
         tooltip: "the YAML of an Application's spec.source.directory, such as recurse: true"

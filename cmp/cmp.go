@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/standdown/standdown/internal/render/boundary"
 	"github.com/standdown/standdown/internal/render/option"
 	"github.com/standdown/standdown/internal/render/source"
 	"github.com/standdown/standdown/transform"
@@ -19,6 +20,10 @@ import (
 
 // Generate renders the application in dir as Argo CD would, and transforms it. getenv has the
 // variables that Argo CD sets for a plugin, and the sidecar's own.
+//
+// The standdown command runs Kustomize in a child process. Called from another program, Generate runs
+// it in that program, one build at a time and with no limit of time or memory, and Kustomize's git
+// gets that program's environment.
 func Generate(ctx context.Context, dir string, getenv func(string) string) (transform.Result, error) {
 	plugin := option.Plugin{Env: pluginEnv(getenv)}
 	if text := getenv("ARGOCD_APP_PARAMETERS"); text != "" {
@@ -38,7 +43,7 @@ func Generate(ctx context.Context, dir string, getenv func(string) string) (tran
 		return transform.Result{}, err
 	}
 	inputs, err := source.Load(ctx, source.Request{
-		Path: dir, Written: written, Root: root, Options: values.Source, Plugin: true,
+		Path: dir, Written: written, Root: root, Options: values.Source, Plugin: true, Offline: boundary.Offline(getenv),
 		Name: getenv("ARGOCD_APP_NAME"), Namespace: values.Transform.Namespace, Getenv: getenv,
 	})
 	if err != nil {
@@ -70,7 +75,8 @@ func pluginEnv(getenv func(string) string) []option.EnvEntry {
 
 // locate finds the repository's root, which no variable names, as the nearest directory from which
 // the Application's path leads to dir, through links or not. Argo CD may send only the part of the
-// repository that an application needs, so ever shorter ends of the path are tried.
+// repository that an application needs, so ever shorter ends of the path are tried. written is dir
+// as that path spells it.
 func locate(dir, sourcePath string) (root, written string, err error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return "", "", err
@@ -78,16 +84,25 @@ func locate(dir, sourcePath string) (root, written string, err error) {
 	if dir, err = filepath.EvalSymlinks(dir); err != nil {
 		return "", "", err
 	}
-	for rest := path.Clean("/" + sourcePath)[1:]; rest != ""; _, rest, _ = strings.Cut(rest, "/") {
-		for root = dir; ; root = filepath.Dir(root) {
-			written = filepath.Join(root, rest)
-			if target, err := filepath.EvalSymlinks(written); err == nil && target == dir {
-				return root, written, nil
-			}
-			if root == filepath.Dir(root) {
-				break
-			}
+	rest := strings.TrimPrefix(path.Clean("/"+sourcePath), "/")
+	for rest != "" {
+		if root, found := ancestorLeadingTo(dir, rest); found {
+			return root, filepath.Join(root, rest), nil
 		}
+		_, rest, _ = strings.Cut(rest, "/")
 	}
 	return dir, dir, nil
+}
+
+// ancestorLeadingTo returns the nearest of dir and its parents from which a relative path leads to dir.
+func ancestorLeadingTo(dir, relative string) (string, bool) {
+	for ancestor := dir; ; ancestor = filepath.Dir(ancestor) {
+		target, err := filepath.EvalSymlinks(filepath.Join(ancestor, relative))
+		if err == nil && target == dir {
+			return ancestor, true
+		}
+		if ancestor == filepath.Dir(ancestor) {
+			return "", false
+		}
+	}
 }

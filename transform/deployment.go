@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/standdown/standdown/internal/argocd"
 	"github.com/standdown/standdown/internal/pair"
 	"github.com/standdown/standdown/internal/render/manifest"
 )
@@ -22,10 +23,18 @@ type deployment struct {
 	replicas        int
 	replicasText    string
 	replicasAt      manifest.Field
+	podAt           manifest.Field
 	// recorded is the count that an earlier render stripped.
 	recorded int
 
-	drain, mode, modeLabel, rolloutElsewhere string
+	// drain is its annotation standdown/drain.
+	drain string
+	// mode is its annotation standdown/mode, or else modeLabel, which is its label of that name.
+	mode, modeLabel string
+	// namedRollout is its annotation standdown/rollout.
+	namedRollout string
+	// transformed is whether an earlier render has stripped or marked it.
+	transformed bool
 	// marked is whether an earlier render has marked it.
 	marked bool
 	// replacedBy is the sync option that makes Argo CD replace it, if it has one.
@@ -33,15 +42,16 @@ type deployment struct {
 	syncOptionsAt manifest.Field
 	// recreated is whether its sync options have Force=true.
 	recreated bool
-	// ignoreRule is its own annotation of that name for Argo CD.
+	// ignoreRule is the value of its annotation argocd.argoproj.io/ignore-differences.
 	ignoreRule string
 }
 
 func readDeployment(o *manifest.Object, n manifest.Node) (*deployment, error) {
 	replicas := n.Get("spec", "replicas")
 	d := &deployment{declares: replicas.Exists(), replicasText: replicas.Text(), replicasAt: n.Field("spec", "replicas")}
+	d.podAt = n.Field("spec", "template", "spec")
 	d.replicas, d.valid = replicas.Count()
-	d.ignoreRule = n.Get(annotation(annotationIgnoreDifferences)...).Text()
+	d.ignoreRule = n.Get(annotation(argocd.AnnotationIgnoreDifferences)...).Text()
 
 	var firstErr error
 	read := func(path []string, wanted string, accepts func(manifest.Node) bool) manifest.Node {
@@ -58,8 +68,9 @@ func readDeployment(o *manifest.Object, n manifest.Node) (*deployment, error) {
 	d.drain = oneOf(annotation(pair.AnnotationDrain), pair.Progressively, pair.OnSuccess, pair.Never)
 	d.modeLabel = oneOf(label(pair.LabelMode), pair.ModeStrip, pair.ModeMark)
 	d.mode = cmp.Or(oneOf(annotation(pair.AnnotationMode), pair.ModeStrip, pair.ModeMark), d.modeLabel)
-	d.marked = oneOf(label(pair.LabelManaged), "true") != "" && d.modeLabel == pair.ModeMark
-	d.rolloutElsewhere = read(annotation(pair.AnnotationRollout), "the name of a Rollout", func(v manifest.Node) bool {
+	d.transformed = oneOf(label(pair.LabelManaged), "true") != ""
+	d.marked = d.transformed && d.modeLabel == pair.ModeMark
+	d.namedRollout = read(annotation(pair.AnnotationRollout), "the name of a Rollout", func(v manifest.Node) bool {
 		return len(validation.IsDNS1123Subdomain(v.Text())) == 0
 	}).Text()
 	d.recorded, _ = read(annotation(pair.AnnotationDeclaredReplicas), "a whole number from 0", func(v manifest.Node) bool {
@@ -67,10 +78,10 @@ func readDeployment(o *manifest.Object, n manifest.Node) (*deployment, error) {
 		return ok
 	}).Count()
 
-	for _, syncOption := range commaList(n.Get(annotation(annotationSyncOptions)...).Text()) {
-		if syncOption == "Replace=true" || syncOption == "Force=true" {
-			d.replacedBy, d.syncOptionsAt = syncOption, n.Field(annotation(annotationSyncOptions)...)
-			d.recreated = d.recreated || syncOption == "Force=true"
+	for _, syncOption := range commaList(n.Get(annotation(argocd.AnnotationSyncOptions)...).Text()) {
+		if syncOption == argocd.Replace || syncOption == argocd.Force {
+			d.replacedBy, d.syncOptionsAt = syncOption, n.Field(annotation(argocd.AnnotationSyncOptions)...)
+			d.recreated = d.recreated || syncOption == argocd.Force
 		}
 	}
 	return d, firstErr

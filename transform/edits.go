@@ -5,24 +5,24 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/standdown/standdown/internal/argocd"
 	"github.com/standdown/standdown/internal/pair"
 )
 
 // edit touches only the objects' own metadata and counts: a change to the pod template starts a canary.
-func (p *workloadPair) edit(takeOver, hooks bool) {
+func (p *workloadPair) edit(takeOver, hasHooks bool) {
 	if p.optedOut {
 		return
 	}
 	if p.managed {
-		keeps := p.runsOnDeployment()
 		for _, o := range p.copies {
 			switch {
-			case keeps:
-				keepCount(o)
+			case p.runsOnDeployment():
+				leaveCountToGit(o)
 			case p.mode == pair.ModeMark:
 				mark(o)
 			default:
-				strip(o, hooks)
+				strip(o, hasHooks)
 			}
 		}
 	}
@@ -33,7 +33,7 @@ func (p *workloadPair) edit(takeOver, hooks bool) {
 		// A Service belongs to one Rollout at a time. After a rename the new one is invalid until the
 		// old one is gone, which PruneLast would put off until the new one is Healthy.
 		if !r.rollout.namesService {
-			r.Set(withPruneLast(r.rollout.syncOptions), annotation(annotationSyncOptions)...)
+			r.Set(withPruneLast(r.rollout.syncOptions), annotation(argocd.AnnotationSyncOptions)...)
 		}
 		if takeOver && pair.Drains(r.rollout.scaleDown) {
 			p.Set(r.rollout.scaleDown, annotation(pair.AnnotationDrain)...)
@@ -42,14 +42,14 @@ func (p *workloadPair) edit(takeOver, hooks bool) {
 	}
 }
 
-// keepCount leaves the Deployment unlabelled, or the admission policy would hold it at 0. Its Rollouts
-// keep their label: that is how the way back looks, so nothing drains it before they are applied.
-func keepCount(o *object) {
+// leaveCountToGit leaves the Deployment unlabelled, or the admission policy would hold back its count.
+// Its Rollouts stay labelled. That difference signals the way back, so nothing drains it before they are applied.
+func leaveCountToGit(o *object) {
 	o.Delete(label(pair.LabelManaged)...)
 	unmark(o)
 }
 
-func strip(o *object, hooks bool) {
+func strip(o *object, hasHooks bool) {
 	d := o.deployment
 	o.Set("true", label(pair.LabelManaged)...)
 	unmark(o)
@@ -60,7 +60,7 @@ func strip(o *object, hooks bool) {
 		o.Set(strconv.Itoa(d.replicas), annotation(pair.AnnotationDeclaredReplicas)...)
 	}
 	// Without the hooks' claim, a 0 that is taken out becomes 1.
-	if hooks || !d.declaresZero() {
+	if hasHooks || !d.declaresZero() {
 		o.Delete("spec", "replicas")
 	}
 }

@@ -25,6 +25,9 @@ func TestFindings(t *testing.T) {
 	applicationSet := func(rule, syncOptions string) string {
 		return sample.With(application(rule, syncOptions), "kind: Application", "kind: ApplicationSet", "spec:\n", "spec:\n template:\n  spec:\n ", "\n  sync", "\n   sync")
 	}
+	patched := func(syncOptions string, lines ...string) string {
+		return applicationSet("", syncOptions) + " templatePatch: |\n  " + strings.Join(lines, "\n  ") + "\n"
+	}
 	countless := sample.With(webRollout, "  replicas: 5\n", "")
 	misspelt := sample.With(webRollout, "progressively", "onSuccess")
 	for _, c := range []struct {
@@ -66,6 +69,12 @@ func TestFindings(t *testing.T) {
 		{"an ApplicationSet", []string{applicationSet("group: apps, "+pointer, "")}, "ignore-rule-incomplete ApplicationSet:7"},
 		{"the option in a patch", []string{applicationSet("group: apps, "+pointer, "") + " templatePatch: 'spec: {syncPolicy: {syncOptions: [" + respect + "]}}'\n"}, ""},
 		{"a patch of something else", []string{applicationSet("group: apps, "+pointer, "") + " templatePatch: 'spec: {project: a}'\n"}, "ignore-rule-incomplete ApplicationSet:7"},
+		{"the rule in a patch", []string{patched("", "spec:", "  ignoreDifferences: [{group: apps, "+pointer+"}]")}, "ignore-rule-incomplete ApplicationSet:9"},
+		{"the rule in a patch, under a condition", []string{patched("", "{{- if .canary }}", "spec:", "  ignoreDifferences:", "  - {name: {{ .name }}, group: apps, "+pointer+"}", "{{- end }}")}, "ignore-rule-incomplete ApplicationSet:9"},
+		{"the rule in a patch, the option in the template", []string{patched(respect, "spec:", "  ignoreDifferences: [{group: apps, "+pointer+"}]")}, ""},
+		{"a patch that takes the option away", []string{applicationSet("group: apps, "+pointer, respect) + " templatePatch: 'spec: {syncPolicy: {syncOptions: [A=b]}}'\n"}, "ignore-rule-incomplete ApplicationSet:7"},
+		{"a patch that takes the rule away", []string{applicationSet("group: apps, "+pointer, "") + " templatePatch: 'spec: {ignoreDifferences: []}'\n"}, ""},
+		{"a jq rule for all of the spec", []string{application("group: apps, kind: Deployment, jqPathExpressions: [.spec]", "")}, "ignore-rule-incomplete Application:5"},
 		{"the option in a parameter", []string{applicationSet("group: '{{group}}', "+pointer, "'{{ .option }}'")}, ""},
 		{"another option in a parameter", []string{applicationSet("group: apps, "+pointer, "'Prune={{ .prune }}'")}, "ignore-rule-incomplete ApplicationSet:7"},
 		{"silenced on the object", []string{sample.With(undrained, "name: web", "name: web\n  "+annotated("standdown/ignore: 'replaced-on-sync, never-drained'")), web}, ""},
@@ -104,7 +113,7 @@ func TestNotesDoNotFailAStrictRender(t *testing.T) {
 		{"a ReplicaSet", reference("kind: Deployment", "kind: ReplicaSet"), "", ""},
 		{"a PodTemplate", reference("kind: Deployment", "kind: PodTemplate", "apps/v1", "v1"), "", ""},
 		{"a PodTemplate in apps", reference("kind: Deployment", "kind: PodTemplate"), invalid, "apiVersion: v1, kind: PodTemplate"},
-		{"a template too", []string{withTemplate, web}, "workload-ref-invalid Rollout:14", "remove one of the two"},
+		{"a template too", []string{withTemplate, web}, "workload-ref-invalid Rollout:14", "or a template of its own"},
 		{"a template alone", []string{sample.With(withTemplate, "workloadRef", "other"), web}, "", ""},
 		{"at 0", []string{atZero, web}, "rollout-at-zero Rollout:11", "scaleDown to never"},
 		{"both at 0", []string{atZero, declaring("0")}, "", ""},

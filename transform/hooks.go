@@ -26,7 +26,8 @@ func wasAddedAsHook(o *manifest.Object, n manifest.Node) bool {
 
 func readEarlierHook(n manifest.Node) *earlierHook {
 	hook := &earlierHook{rulesAt: n.Field("rules")}
-	if rules := n.Get("rules").Items(); len(rules) > 0 {
+	rules := n.Get("rules").Items()
+	if len(rules) > 0 {
 		hook.deployments = rules[0].Get("resourceNames").Texts()
 	}
 	return hook
@@ -36,7 +37,8 @@ func isEarlierHook(o *object) bool { return o.earlierHook != nil }
 
 // isPostSyncHook also knows Helm's hooks, which Argo CD runs unless an object has one of its own.
 func isPostSyncHook(annotations manifest.Node) bool {
-	if own := commaList(annotations.Get(hookspec.AnnotationHook).Text()); len(own) > 0 {
+	own := commaList(annotations.Get(hookspec.AnnotationHook).Text())
+	if len(own) > 0 {
 		return slices.Contains(own, hookspec.PostSync)
 	}
 	helm := commaList(annotations.Get("helm.sh/hook").Text())
@@ -99,23 +101,28 @@ func (a *app) hookSets() map[string]*hookspec.Set {
 	return sets
 }
 
-// wantsPostSync weighs that a PostSync hook makes Argo CD hold the sync, and every later commit,
-// until all of the application is Healthy.
+// wantsPostSync avoids the hook where it can, because it makes the sync, and every later commit,
+// wait until all of the application is Healthy.
 func (a *app) wantsPostSync() bool {
 	if a.Options.Hooks != option.HooksAuto {
 		return a.Options.Hooks == option.HooksAlways
 	}
-	heldAnyway := slices.ContainsFunc(a.objects, func(o *object) bool { return o.isPostSync && !isEarlierHook(o) })
+	waitsAnyway := slices.ContainsFunc(a.objects, func(o *object) bool { return o.isPostSync && !isEarlierHook(o) })
+	if waitsAnyway {
+		return true
+	}
 	slow := slices.ContainsFunc(a.objects, func(o *object) bool { return isRollout(o) && o.rollout.slow })
-	return heldAnyway || !slow && slices.ContainsFunc(a.pairs, a.needsPostSync)
+	return !slow && slices.ContainsFunc(a.pairs, a.needsPostSync)
 }
 
 // needsPostSync reports whether a sync leaves pods that nothing else would drain. A stripped count
 // is never raised, Argo Rollouts drains on revision 1, and take-over says that the controller runs.
 func (a *app) needsPostSync(p *workloadPair) bool {
-	return p.changesCount() && (p.mode == pair.ModeMark || p.drainer == pair.StanddownAlone && !a.Options.TakeOver)
+	hasNoOtherDrainer := p.drainer == pair.StanddownAlone && !a.Options.TakeOver
+	return p.changesCount() && (p.mode == pair.ModeMark || hasNoOtherDrainer)
 }
 
+// verifyNoHooksNeeded refuses a render that adds no hooks only for want of hook-image, if it must have them.
 func (a *app) verifyNoHooksNeeded() error {
 	if a.Options.Hooks == option.HooksNever {
 		return nil

@@ -85,7 +85,7 @@ func TestAUsersObjectWithTheHooksLabelStays(t *testing.T) {
 	}
 }
 
-func TestPostSyncIsLeftOutWhereItWouldHoldTheSync(t *testing.T) {
+func TestPostSyncIsLeftOutWhereItWouldDelayTheSync(t *testing.T) {
 	hook := func(annotations string) string {
 		return "apiVersion: batch/v1\nkind: Job\nmetadata: {name: smoke, " + annotated(annotations) + "}\n"
 	}

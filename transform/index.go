@@ -78,3 +78,5 @@ func isDeployment(o *object) bool { return o.deployment != nil }
 func isRollout(o *object) bool { return o.rollout != nil }
 
 func isAutoscaler(o *object) bool { return o.autoscaler != nil }
+
+func isService(o *object) bool { return o.service != nil }

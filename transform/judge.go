@@ -10,6 +10,8 @@ import (
 )
 
 // Verdict is what Judge says of one part. Its Result has no manifests.
+//
+// Deprecated: It serves only standdown's own check. Use Check or Inspect, or `standdown check -o json`.
 type Verdict struct {
 	Result
 	Err error
@@ -18,12 +20,14 @@ type Verdict struct {
 // Judge returns the findings and pairs of each part, given its setting. A Rollout or an autoscaler
 // whose target is in another part is judged there. No part's objects hide another's: two Argo CDs
 // may both call their own cluster in-cluster, so one name may well stand for two objects.
+//
+// Deprecated: It serves only standdown's own check. Use Check or Inspect, or `standdown check -o json`.
 func Judge(parts []*Part, settings []Setting) []Verdict {
-	w := whole{settings: settings, holders: map[target][]int{}, hosts: map[*object][]int{}}
+	w := partSet{settings: settings, renderedIn: map[target][]int{}, hosts: map[*object][]int{}}
 	for i, p := range parts {
-		w.parts = append(w.parts, &joined{Part: p, standIns: map[*object]string{}, held: map[target]*object{}})
+		w.parts = append(w.parts, &partWithGuests{Part: p, standIns: map[*object]string{}, targets: map[target]*object{}})
 		for _, o := range p.own.objects {
-			w.hold(i, o)
+			w.register(i, o)
 		}
 	}
 	for i := range parts {
@@ -45,45 +49,50 @@ type target struct {
 	isRollout bool
 }
 
-type whole struct {
-	parts    []*joined
+// partSet is the parts that are judged together. A Rollout or an autoscaler whose target is in another
+// part is lent to that part, its host, and is judged there as a guest.
+type partSet struct {
+	parts    []*partWithGuests
 	settings []Setting
-	// holders has the parts that render each target.
-	holders map[target][]int
+	// renderedIn has the parts that render each target.
+	renderedIn map[target][]int
 	// hosts has, for an object that was lent, the parts in which it is judged.
 	hosts map[*object][]int
 }
 
-// joined is a part with what others have lent it.
-type joined struct {
+// partWithGuests is a part with what others have lent it.
+type partWithGuests struct {
 	*Part
-	held   map[target]*object
-	guests []*object
-	// standIns are the Deployments that may be in an unread application, with its name.
+	targets map[target]*object
+	guests  []*object
+	// standIns take the place of Deployments that may be in an unread application. The value names that application.
 	standIns map[*object]string
 }
 
-func (w *whole) hold(i int, o *object) {
+func (w *partSet) register(i int, o *object) {
 	p := w.parts[i]
-	if t := (target{p.own.keyOf(o), isRollout(o)}); isRollout(o) || isDeployment(o) {
-		if p.held[t] == nil {
-			w.holders[t] = append(w.holders[t], i)
-		}
-		p.held[t] = o
+	if !isRollout(o) && !isDeployment(o) {
+		return
 	}
+	t := target{p.own.keyOf(o), isRollout(o)}
+	if p.targets[t] == nil {
+		w.renderedIn[t] = append(w.renderedIn[t], i)
+	}
+	p.targets[t] = o
 }
 
-// nearest returns the parts that an object of part i means by a target: all of them, if several are as near.
-func (w *whole) nearest(i int, t target) (found []int) {
-	if w.parts[i].held[t] != nil {
+// nearest returns the part that renders a target and is nearest to part i, or all that are equally near.
+func (w *partSet) nearest(i int, t target) (found []int) {
+	if w.parts[i].targets[t] != nil {
 		return []int{i}
 	}
 	if w.settings[i].Nearness == nil {
 		return nil
 	}
 	best := 0
-	for _, other := range w.holders[t] {
-		switch nearness := w.settings[i].Nearness(other); {
+	for _, other := range w.renderedIn[t] {
+		nearness := w.settings[i].Nearness(other)
+		switch {
 		case nearness > best:
 			best, found = nearness, []int{other}
 		case nearness == best:
@@ -93,21 +102,23 @@ func (w *whole) nearest(i int, t target) (found []int) {
 	return found
 }
 
-func (w *whole) lend(i int, o *object, hosts []int) {
+func (w *partSet) lend(i int, o *object, hosts []int) {
 	if len(hosts) == 0 || hosts[0] == i {
 		return
 	}
 	w.hosts[o] = hosts
 	// The host may have another default namespace.
-	guest, placed := *o, *o.Object
-	placed.Namespace = w.parts[i].own.keyOf(o).namespace
-	guest.Object = &placed
+	withNamespace := *o.Object
+	withNamespace.Namespace = w.parts[i].own.keyOf(o).namespace
+	guest := *o
+	guest.Object = &withNamespace
+	guest.isGuest = true
 	for _, host := range hosts {
 		w.parts[host].guests = append(w.parts[host].guests, &guest)
 	}
 }
 
-func (w *whole) lendRollouts(i int) {
+func (w *partSet) lendRollouts(i int) {
 	p, unread := w.parts[i], w.settings[i].Unread
 	for _, r := range p.own.unpaired {
 		t := target{key: key{p.own.keyOf(r.object).namespace, r.rollout.workload.Name}}
@@ -116,15 +127,16 @@ func (w *whole) lendRollouts(i int) {
 		if len(hosts) > 0 || r.ambiguous || unread == nil {
 			continue
 		}
-		if application := unread(t.namespace); application != "" {
+		application := unread(t.namespace)
+		if application != "" {
 			standIn := &object{Object: &manifest.Object{Namespace: t.namespace, Name: t.name}, deployment: &deployment{}}
 			p.standIns[standIn] = application
-			w.hold(i, standIn)
+			w.register(i, standIn)
 		}
 	}
 }
 
-func (w *whole) lendAutoscalers(i int) {
+func (w *partSet) lendAutoscalers(i int) {
 	p := w.parts[i]
 	for _, o := range p.own.where(isAutoscaler) {
 		scaled := o.autoscaler.target
@@ -133,11 +145,13 @@ func (w *whole) lendAutoscalers(i int) {
 		}
 		t := target{key{p.own.keyOf(o).namespace, scaled.Name}, scaled.TargetsRollout()}
 		var hosts []int
-		for _, holder := range w.nearest(i, t) {
-			if lentTo := w.hosts[w.parts[holder].held[t]]; len(lentTo) > 0 {
+		for _, part := range w.nearest(i, t) {
+			// An autoscaler goes along with a Rollout that was lent.
+			lentTo := w.hosts[w.parts[part].targets[t]]
+			if len(lentTo) > 0 {
 				hosts = append(hosts, lentTo...)
 			} else {
-				hosts = append(hosts, holder)
+				hosts = append(hosts, part)
 			}
 		}
 		if slices.Contains(hosts, i) {
@@ -147,14 +161,17 @@ func (w *whole) lendAutoscalers(i int) {
 	}
 }
 
-// judge takes a round for each of several guest Rollouts with one name, since the last would hide the others.
-func (w *whole) judge(i int) (v Verdict) {
+// judge gives the verdict on part i. Guest Rollouts that share a name get a round each, since in one
+// round the last would hide the others.
+func (w *partSet) judge(i int) (v Verdict) {
 	p := w.parts[i]
 	common := slices.DeleteFunc(slices.Clone(p.own.objects), func(o *object) bool { return len(w.hosts[o]) > 0 })
 	common = slices.AppendSeq(common, maps.Keys(p.standIns))
-	namesakes, rounds := map[key][]*object{}, 1
+	namesakes := map[key][]*object{}
+	rounds := 1
 	for _, guest := range p.guests {
-		if k := p.own.keyOf(guest); isRollout(guest) {
+		if isRollout(guest) {
+			k := p.own.keyOf(guest)
 			namesakes[k] = append(namesakes[k], guest)
 			rounds = max(rounds, len(namesakes[k]))
 		} else {
@@ -171,7 +188,8 @@ func (w *whole) judge(i int) (v Verdict) {
 		if err != nil {
 			return Verdict{Err: err}
 		}
-		if v.Findings = finding.Sorted(append(v.Findings, result.Findings...)); round == 0 {
+		v.Findings = finding.Sorted(append(v.Findings, result.Findings...))
+		if round == 0 {
 			v.Pairs = result.Pairs
 		}
 	}

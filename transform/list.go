@@ -31,7 +31,7 @@ func (a *app) listPairs() []Pair {
 			listed.Rollouts = append(listed.Rollouts, r.Name)
 		}
 		if p.rolloutElsewhere {
-			listed.Rollouts = append(listed.Rollouts, p.deployment.rolloutElsewhere)
+			listed.Rollouts = append(listed.Rollouts, p.deployment.namedRollout)
 		}
 		if p.changesCount() {
 			listed.Mode = p.mode
@@ -52,7 +52,8 @@ func (a *app) pairsWithoutDeployment() []Pair {
 	names, scaleDowns := map[key][]string{}, map[key][]string{}
 	for _, r := range a.unpaired {
 		k := key{a.keyOf(r.object).namespace, r.rollout.workload.Name}
-		names[k], scaleDowns[k] = append(names[k], r.Name), append(scaleDowns[k], r.rollout.scaleDown)
+		names[k] = append(names[k], r.Name)
+		scaleDowns[k] = append(scaleDowns[k], r.rollout.scaleDown)
 	}
 	var pairs []Pair
 	for k, rollouts := range names {

@@ -6,21 +6,18 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/standdown/standdown/internal/argocd"
 	"github.com/standdown/standdown/internal/pair"
 )
 
-const (
-	// Argo CD reads this from 3.6 on, and only from the manifest, so it ends with the mark.
-	annotationIgnoreDifferences = "argocd.argoproj.io/ignore-differences"
-	replicasPointer             = "/spec/replicas"
-	ignoreReplicas              = "jsonPointers: [" + replicasPointer + "]"
-)
+// ignoreReplicas is an annotation's value. Argo CD reads it only from the manifest, so it ends with the mark.
+const ignoreReplicas = "jsonPointers: [" + argocd.ReplicasPointer + "]"
 
 // mark leaves the count in the manifest, and has Argo CD overlook it.
 func mark(o *object) {
 	o.Set("true", label(pair.LabelManaged)...)
 	o.Set(pair.ModeMark, label(pair.LabelMode)...)
-	o.Set(withReplicasIgnored(o.deployment.ignoreRule), annotation(annotationIgnoreDifferences)...)
+	o.Set(withReplicasIgnored(o.deployment.ignoreRule), annotation(argocd.AnnotationIgnoreDifferences)...)
 }
 
 // unmark undoes an earlier render's mark. A rule that says more than ours is the user's, and stays.
@@ -30,7 +27,7 @@ func unmark(o *object) {
 	}
 	o.Delete(label(pair.LabelMode)...)
 	if o.deployment.ignoreRule == ignoreReplicas {
-		o.Delete(annotation(annotationIgnoreDifferences)...)
+		o.Delete(annotation(argocd.AnnotationIgnoreDifferences)...)
 	}
 }
 
@@ -45,11 +42,11 @@ func withReplicasIgnored(rule string) string {
 		return ignoreReplicas
 	}
 	var pointers []string
-	if yaml.Unmarshal(fields["jsonPointers"], &pointers) != nil || slices.Contains(pointers, replicasPointer) {
+	if yaml.Unmarshal(fields["jsonPointers"], &pointers) != nil || slices.Contains(pointers, argocd.ReplicasPointer) {
 		return rule
 	}
 	// Strings, and raw messages that were just decoded, always encode.
-	fields["jsonPointers"], _ = json.Marshal(append(pointers, replicasPointer))
+	fields["jsonPointers"], _ = json.Marshal(append(pointers, argocd.ReplicasPointer))
 	joined, _ := yaml.Marshal(fields)
 	return string(joined)
 }

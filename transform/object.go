@@ -1,17 +1,20 @@
 package transform
 
 import (
-	"math"
-	"slices"
+	"strconv"
 	"strings"
+	"sync"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/standdown/standdown/internal/argocd"
 	"github.com/standdown/standdown/internal/pair"
 	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/render/manifest"
 )
 
 const (
-	annotationSyncOptions = "argocd.argoproj.io/sync-options"
+	groupVPA = "autoscaling.k8s.io"
 	// Kustomize lists here what an object was called before each rename.
 	annotationPreviousNames = "internal.config.kubernetes.io/previousNames"
 )
@@ -19,16 +22,21 @@ const (
 // object is what standdown needs to know of an object. At most one of the pointers is set.
 type object struct {
 	*manifest.Object
-	deployment  *deployment
-	rollout     *rollout
-	autoscaler  *autoscaler
-	application *application
-	earlierHook *earlierHook
+	deployment   *deployment
+	rollout      *rollout
+	autoscaler   *autoscaler
+	replicasRule *replicasRule
+	service      *service
+	earlierHook  *earlierHook
 
+	// ignored has the findings that standdown/ignore names.
 	ignored       []string
 	previousNames []string
 	hasWarning    bool
 	isPostSync    bool
+	wave          int
+	// isGuest is set on the copy of an object that is judged in another application.
+	isGuest bool
 }
 
 // readObject returns nil for an object that plays no part.
@@ -39,7 +47,8 @@ func readObject(source *manifest.Object, n manifest.Node) (*object, error) {
 		return nil, err
 	}
 	var err error
-	switch group := pair.Group(o.APIVersion); {
+	group := pair.Group(o.APIVersion)
+	switch {
 	case wasAddedAsHook(source, n):
 		o.earlierHook = readEarlierHook(n)
 	case group == pair.GroupApps && o.Kind == "Deployment":
@@ -47,16 +56,18 @@ func readObject(source *manifest.Object, n manifest.Node) (*object, error) {
 	case group == pair.GroupArgo && o.Kind == "Rollout":
 		o.rollout = readRollout(n)
 	case group == "autoscaling" && o.Kind == "HorizontalPodAutoscaler":
-		o.autoscaler = readAutoscaler(n, "minReplicas", 1)
-		// An HPA sleeps while its target is at 0, unless it may scale to 0 itself.
-		o.autoscaler.wakes = o.autoscaler.minimum == 0
+		o.autoscaler = readHPA(n)
 	case group == pair.GroupKEDA && o.Kind == "ScaledObject":
-		o.autoscaler = readAutoscaler(n, "minReplicaCount", 0)
-		o.autoscaler.wakes = true
+		o.autoscaler = readScaledObject(n)
+	case group == groupVPA && o.Kind == "VerticalPodAutoscaler":
+		o.autoscaler = readVPA(n)
+	case group == "" && o.Kind == "Service":
+		selector := func() map[string]string { return decoded[corev1.Service](source).Spec.Selector }
+		o.service = &service{selector: sync.OnceValue(selector), selectorAt: n.Field("spec", "selector")}
 	case group == pair.GroupArgo && o.Kind == "Application":
-		o.application = readApplication(n, "spec")
+		o.replicasRule = readApplication(n)
 	case group == pair.GroupArgo && o.Kind == "ApplicationSet":
-		o.application = readApplicationSet(n)
+		o.replicasRule = readApplicationSet(n)
 	case !o.hasWarning && !o.isPostSync:
 		return nil, nil
 	}
@@ -80,14 +91,30 @@ func (o *object) readAnnotations(n, annotations manifest.Node) error {
 	}
 	o.ignored = commaList(ignore.Text())
 	for _, name := range o.ignored {
-		if !slices.ContainsFunc(finding.Table, func(kind *finding.Kind) bool { return kind.Name == name }) {
+		if finding.Named(name) == nil {
 			return o.Errorf(n.Field(annotation(pair.AnnotationIgnore)...), "%s: %q is not the name of a finding; `standdown check --help` lists them", pair.AnnotationIgnore, name)
 		}
 	}
 	o.previousNames = commaList(annotations.Get(annotationPreviousNames).Text())
 	o.hasWarning = annotations.Get(pair.AnnotationWarning).Exists()
 	o.isPostSync = isPostSyncHook(annotations)
+	o.wave = readWave(annotations)
 	return nil
+}
+
+// readWave falls back on Helm's weight of a hook, and then on 0, as Argo CD does.
+func readWave(annotations manifest.Node) int {
+	wave, err := strconv.Atoi(annotations.Get(argocd.AnnotationSyncWave).Text())
+	if err != nil {
+		wave, _ = strconv.Atoi(annotations.Get("helm.sh/hook-weight").Text())
+	}
+	return wave
+}
+
+type service struct {
+	// selector reads it when it is first needed, which is seldom.
+	selector   func() map[string]string
+	selectorAt manifest.Field
 }
 
 func annotation(name string) []string { return []string{"metadata", "annotations", name} }
@@ -97,7 +124,8 @@ func label(name string) []string { return []string{"metadata", "labels", name} }
 func commaList(text string) []string {
 	var list []string
 	for item := range strings.SplitSeq(text, ",") {
-		if item = strings.TrimSpace(item); item != "" {
+		item = strings.TrimSpace(item)
+		if item != "" {
 			list = append(list, item)
 		}
 	}
@@ -106,26 +134,4 @@ func commaList(text string) []string {
 
 func readReference(n manifest.Node) pair.Reference {
 	return pair.Reference{APIVersion: n.Get("apiVersion").Text(), Kind: n.Get("kind").Text(), Name: n.Get("name").Text()}
-}
-
-// autoscaler is a HorizontalPodAutoscaler or a KEDA ScaledObject.
-type autoscaler struct {
-	target   pair.Reference
-	targetAt manifest.Field
-	minimum  int
-	// wakes is whether it raises a target that is at 0.
-	wakes bool
-}
-
-func readAutoscaler(n manifest.Node, minimumKey string, defaultMinimum int) *autoscaler {
-	minimum, ok := n.Get("spec", minimumKey).Count()
-	switch {
-	case ok:
-	case placeholder.MatchString(n.Get("spec", minimumKey).Text()):
-		// Nothing can be held against a minimum that is not known yet.
-		minimum = math.MaxInt32
-	default:
-		minimum = defaultMinimum
-	}
-	return &autoscaler{target: readReference(n.Get("spec", "scaleTargetRef")), targetAt: n.Field("spec", "scaleTargetRef"), minimum: minimum}
 }

@@ -35,8 +35,21 @@ type scaling struct {
 // runsOnDeployment reports whether git gives the Deployment pods and the Rollouts none. Without its
 // count, such a Deployment would stay drained with nothing to serve in its place.
 func (p *workloadPair) runsOnDeployment() bool {
-	mayRun := func(r *object) bool { return !r.rollout.declaresZero || p.scalingOf[r].wakes }
-	return p.deployment.declaresPods() && !p.rolloutElsewhere && !slices.ContainsFunc(p.rollouts, mayRun)
+	return p.deployment.declaresPods() && !p.rolloutsMayRun()
+}
+
+func (p *workloadPair) rolloutsMayRun() bool {
+	return p.rolloutElsewhere || slices.ContainsFunc(p.rollouts, p.mayRun)
+}
+
+func (p *workloadPair) mayRun(r *object) bool { return !r.rollout.declaresZero || p.scalingOf[r].wakes }
+
+// rolloutName names one of the Rollouts, for a message.
+func (p *workloadPair) rolloutName() string {
+	if len(p.rollouts) == 0 {
+		return p.deployment.namedRollout
+	}
+	return p.rollouts[0].Name
 }
 
 // changesCount reports whether a render strips or marks the Deployment.
@@ -56,11 +69,10 @@ func (a *app) findPairs() error {
 	refused := a.indexOf(func(o *object) bool { return isRollout(o) && o.rollout.refusal != nil })
 	for _, o := range a.where(isDeployment) {
 		k, d := a.keyOf(o), o.deployment
-		_, namesRefused, _ := refused.resolve(key{k.namespace, d.rolloutElsewhere})
-		elsewhere := d.rolloutElsewhere != "" && !namesRefused && !slices.ContainsFunc(rolloutsOf[k], func(r *object) bool {
-			return r.Name == d.rolloutElsewhere || slices.Contains(r.previousNames, d.rolloutElsewhere)
-		})
-		if !isLast(o, copiesOf[k]) || len(rolloutsOf[k]) == 0 && !elsewhere {
+		_, namesRefused, _ := refused.resolve(key{k.namespace, d.namedRollout})
+		elsewhere := d.namedRollout != "" && !namesRefused && !anyIsCalled(rolloutsOf[k], d.namedRollout)
+		hasRollout := len(rolloutsOf[k]) > 0 || elsewhere
+		if !hasRollout || !isLast(o, copiesOf[k]) {
 			continue
 		}
 		p := &workloadPair{object: o, copies: copiesOf[k], rollouts: rolloutsOf[k], autoscalers: autoscalersOf[k], scalingOf: map[*object]scaling{}, rolloutElsewhere: elsewhere}
@@ -71,7 +83,7 @@ func (a *app) findPairs() error {
 		}
 		p.drainer = pair.DrainerOf(d.drain, scaleDowns)
 		p.optedOut = p.drainer == pair.OptedOut
-		p.managed = p.drainer.Managed() || elsewhere && !p.optedOut
+		p.managed = p.drainer.Managed() || (elsewhere && !p.optedOut)
 		p.mode = cmp.Or(d.mode, a.Options.Mode)
 		if d.replacedBy != "" {
 			// Every replace resets a missing count to 1.
@@ -85,6 +97,12 @@ func (a *app) findPairs() error {
 	return nil
 }
 
+// anyIsCalled reports whether one of the objects has a name, or had it before Kustomize renamed it.
+func anyIsCalled(objects []*object, name string) bool {
+	return slices.ContainsFunc(objects, func(o *object) bool { return o.Name == name || slices.Contains(o.previousNames, name) })
+}
+
+// rolloutsByDeployment also fills a.refused and a.unpaired, with the Rollouts that join no pair.
 func (a *app) rolloutsByDeployment(deployments index) map[key][]*object {
 	copiesOf := a.copiesOf(isRollout)
 	byDeployment := map[key][]*object{}
@@ -147,7 +165,8 @@ func (a *app) autoscalersByTarget(deployments index) (onDeployment map[key][]*ob
 			onDeployment[k] = append(onDeployment[k], o)
 		}
 		if k, found, _ := rollouts.resolve(reference); found && target.TargetsRollout() {
-			onRollout[k] = scaling{max(onRollout[k].minimum, o.autoscaler.minimum), onRollout[k].wakes || o.autoscaler.wakes}
+			others := onRollout[k]
+			onRollout[k] = scaling{minimum: max(others.minimum, o.autoscaler.minimum), wakes: others.wakes || o.autoscaler.wakes}
 		}
 	}
 	return onDeployment, onRollout

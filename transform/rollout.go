@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/standdown/standdown/internal/argocd"
 	"github.com/standdown/standdown/internal/pair"
 	"github.com/standdown/standdown/internal/render/manifest"
 )
@@ -21,6 +22,7 @@ type rollout struct {
 	hasReplicas bool
 	replicasAt  manifest.Field
 	syncOptions string
+	waveAt      manifest.Field
 	// slow is whether a release can take long, or wait for a person.
 	slow bool
 	// declaresZero is whether spec.replicas is 0.
@@ -33,8 +35,10 @@ type rollout struct {
 
 // refusal is why Argo Rollouts calls a spec invalid.
 type refusal struct {
-	at            manifest.Field
-	cause, remedy string
+	at    manifest.Field
+	cause string
+	// meant is the workloadRef that was probably meant.
+	meant pair.Reference
 }
 
 func readRollout(n manifest.Node) *rollout {
@@ -47,11 +51,12 @@ func readRollout(n manifest.Node) *rollout {
 		scaleDownAt:  n.Field("spec", "workloadRef", "scaleDown"),
 		hasReplicas:  spec.Get("replicas").Exists(),
 		replicasAt:   n.Field("spec", "replicas"),
-		syncOptions:  n.Get(annotation(annotationSyncOptions)...).Text(),
+		syncOptions:  n.Get(annotation(argocd.AnnotationSyncOptions)...).Text(),
 		slow:         isSlow(spec),
 		declaresZero: isCount && replicas == 0,
 		namesService: namesService(spec.Get("strategy")),
 		refusal:      readRefusal(n),
+		waveAt:       n.Field(annotation(argocd.AnnotationSyncWave)...),
 	}
 }
 
@@ -59,11 +64,6 @@ func readRefusal(n manifest.Node) *refusal {
 	workloadRef := n.Get("spec", "workloadRef")
 	if !workloadRef.Exists() {
 		return nil
-	}
-	// Argo Rollouts takes a template for empty unless it has labels or annotations.
-	template := n.Get("spec", "template", "metadata")
-	if len(template.Get("labels").Keys())+len(template.Get("annotations").Keys()) > 0 {
-		return &refusal{n.Field("spec", "template"), "it has both spec.template and spec.workloadRef", "remove one of the two"}
 	}
 	ref, at := readReference(workloadRef), n.Field("spec", "workloadRef")
 	meant := pair.Reference{APIVersion: "apps/v1", Kind: "Deployment", Name: ref.Name}
@@ -73,14 +73,15 @@ func readRefusal(n manifest.Node) *refusal {
 	case strings.EqualFold(ref.Kind, "PodTemplate"):
 		meant.APIVersion, meant.Kind = "v1", "PodTemplate"
 	}
+	// Argo Rollouts takes a template for empty unless it has labels or annotations.
+	template := n.Get("spec", "template", "metadata")
 	switch {
+	case len(template.Get("labels").Keys())+len(template.Get("annotations").Keys()) > 0:
+		return &refusal{n.Field("spec", "template"), "it has both spec.template and spec.workloadRef", meant}
 	case ref != meant:
-		return &refusal{
-			at, fmt.Sprintf("spec.workloadRef has apiVersion %q and kind %q", ref.APIVersion, ref.Kind),
-			fmt.Sprintf("set spec.workloadRef to apiVersion: %s, kind: %s", meant.APIVersion, meant.Kind),
-		}
+		return &refusal{at, fmt.Sprintf("spec.workloadRef has apiVersion %q and kind %q", ref.APIVersion, ref.Kind), meant}
 	case ref.Name == "":
-		return &refusal{at, "spec.workloadRef has no name", "set spec.workloadRef.name to the name of the " + ref.Kind}
+		return &refusal{at, "spec.workloadRef has no name", meant}
 	}
 	return nil
 }
@@ -112,7 +113,9 @@ func isSlowCanary(canary manifest.Node) bool {
 		}
 		if pause := step.Get("pause"); pause.Exists() {
 			length, ends := pauseLength(pause.Get("duration"))
-			if pauses += length; !ends || length > longestPauses || pauses > longestPauses {
+			pauses += length
+			// length is compared too, since the sum can overflow.
+			if !ends || length > longestPauses || pauses > longestPauses {
 				return true
 			}
 		}

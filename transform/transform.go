@@ -53,22 +53,24 @@ func Render(request Request) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	found := slices.DeleteFunc(a.findings(), func(f located) bool { return f.kind == finding.ReplicasDeclared })
-	found = append(found, a.strippedWithoutClaim()...)
-	result := Result{Findings: report(found), Pairs: a.listPairs()}
-	if n := finding.Warnings(result.Findings); a.Options.Strict && n > 0 {
-		return result, fmt.Errorf("strict is set and there are warnings (%d); follow their remedies, or silence one with the annotation standdown/ignore", n)
+	findings := a.findings(finding.InRender, a.strippedWithoutClaim())
+	result := Result{Findings: report(findings), Pairs: a.listPairs()}
+	warnings := finding.Warnings(result.Findings)
+	if a.Options.Strict && warnings > 0 {
+		return result, fmt.Errorf("strict is set and there are warnings (%d); follow their remedies, or silence one with the annotation standdown/ignore", warnings)
 	}
-	if result.Hooks, err = a.addHooks(); err != nil {
+	result.Hooks, err = a.addHooks()
+	if err != nil {
 		return Result{}, err
 	}
 	for _, p := range a.pairs {
 		p.edit(a.Options.TakeOver, result.Hooks)
 	}
 	if request.Plugin {
-		a.annotateWarnings(found)
+		a.annotateWarnings(findings)
 	}
-	if result.Manifests, err = a.stream.Bytes(); err != nil {
+	result.Manifests, err = a.stream.Bytes()
+	if err != nil {
 		return Result{}, err
 	}
 	return result, nil
@@ -89,7 +91,7 @@ func Inspect(request Request) (Result, error) {
 	if err := a.verifyEarlierHooks(); err != nil {
 		return Result{}, err
 	}
-	return Result{Findings: report(a.findings()), Pairs: a.listPairs()}, nil
+	return Result{Findings: report(a.findings(finding.InInspect)), Pairs: a.listPairs()}, nil
 }
 
 // app is the objects of one render.

@@ -13,9 +13,11 @@ import (
 const (
 	// AnnotationRevision numbers a Rollout's revisions.
 	AnnotationRevision = "rollout.argoproj.io/revision"
-	// AnnotationManagedBy names the Rollout that holds a Service, whose selector then has LabelPodHash.
+	// AnnotationManagedBy names the Rollout that pins a Service, whose selector then has LabelPodHash.
 	AnnotationManagedBy = "argo-rollouts.argoproj.io/managed-by-rollouts"
 	LabelPodHash        = "rollouts-pod-template-hash"
+	// AnnotationRolloutCount is the Rollout's count when it last scaled the ReplicaSet that has it.
+	AnnotationRolloutCount = "rollout.argoproj.io/desired-replicas"
 )
 
 // Rollout is the part of an Argo Rollout that standdown reads. Sending one back in an update would
@@ -31,6 +33,8 @@ type Rollout struct {
 type RolloutSpec struct {
 	Replicas    *int32      `json:"replicas,omitempty"`
 	WorkloadRef WorkloadRef `json:"workloadRef"`
+	// ProgressDeadlineSeconds is 0 if the manifest leaves it out.
+	ProgressDeadlineSeconds int32 `json:"progressDeadlineSeconds,omitempty"`
 	// Strategy is kept whole, so that handback can print what it replaces.
 	Strategy json.RawMessage `json:"strategy,omitempty"`
 }
@@ -51,6 +55,10 @@ type RolloutStatus struct {
 	AvailableReplicas          int32  `json:"availableReplicas,omitempty"`
 	StableRS                   string `json:"stableRS,omitempty"`
 	CurrentPodHash             string `json:"currentPodHash,omitempty"`
+	Abort                      bool   `json:"abort,omitempty"`
+
+	BlueGreen BlueGreenStatus `json:"blueGreen,omitzero"`
+	Canary    CanaryStatus    `json:"canary,omitzero"`
 }
 
 // Deployment returns the name of the Deployment that the Rollout pairs with, or "".

@@ -3,36 +3,85 @@ package finding
 import (
 	"encoding/json"
 	"fmt"
-	"strconv"
-	"strings"
-	"unicode"
 )
 
-// Text returns the findings for a person, each starting with FILE:LINE as editors expect.
-func Text(findings []Finding, colour bool) []byte {
-	paint := func(code, text string) string {
-		if !colour {
-			return text
-		}
-		return "\x1b[" + code + "m" + text + "\x1b[0m"
-	}
-	codes := map[Severity]string{Warning: "1;33", Note: "1;36"}
-	var out []byte
-	for _, f := range findings {
-		out = fmt.Appendf(out, "%s: %s: %s: %s [%s]\n  %s %s\n",
-			paint("1", fmt.Sprintf("%s:%d", printable(f.File), f.Line)), paint(codes[f.Severity], string(f.Severity)),
-			printable(f.Object.String()), printable(f.Message), f.Name, paint("32", "remedy:"), printable(f.Remedy))
-	}
-	return out
+// Report is all that a check has to say.
+type Report struct {
+	Findings     []Finding     `json:"findings"`
+	Applications []Application `json:"applications"`
+	Pairs        []Pair        `json:"pairs"`
 }
 
-// printable keeps text from a manifest from starting a line of its own, or steering a terminal.
-func printable(text string) string {
-	if strings.ContainsFunc(text, unicode.IsControl) {
-		return strconv.Quote(text)
-	}
-	return text
+// Status says how much of an application was read.
+type Status string
+
+// The statuses. What is partly rendered is judged as far as it goes, and counts as not covered.
+const (
+	Rendered       Status = "rendered"
+	PartlyRendered Status = "partly-rendered"
+	NotCovered     Status = "not-covered"
+	Failed         Status = "failed"
+)
+
+// Gap says why something cannot be read from a checkout, although nothing is wrong with it.
+type Gap string
+
+func (g Gap) Error() string { return string(g) }
+
+// KindPath is the kind of an application that is a path, with no Application that leads to it.
+const KindPath = "path"
+
+// Application is an Application, an ApplicationSet that could not be expanded whole, a Flux Kustomization or
+// HelmRelease, or a path.
+type Application struct {
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// File and Line are where it is declared.
+	File string `json:"file"`
+	Line int    `json:"line"`
+	// Cluster and Namespace are its destination.
+	Cluster   string `json:"cluster,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Status    Status `json:"status"`
+	Reason    string `json:"reason,omitempty"`
+	// Objects are what it renders.
+	Objects []Object `json:"objects"`
 }
+
+func (a Application) String() string {
+	if a.Kind == KindPath {
+		return a.Name
+	}
+	return fmt.Sprintf("%s %s (%s:%d)", a.Kind, a.Name, a.File, a.Line)
+}
+
+// Pair is a Deployment and the Rollouts whose workloadRef names it.
+type Pair struct {
+	Cluster    string   `json:"cluster,omitempty"`
+	Namespace  string   `json:"namespace,omitempty"`
+	Deployment string   `json:"deployment"`
+	Rollouts   []string `json:"rollouts"`
+	Drainer    string   `json:"drainer"`
+	// Application renders the Deployment or, if that was not read, the Rollouts.
+	Application        string `json:"application"`
+	DeploymentRendered bool   `json:"deploymentRendered"`
+}
+
+// Count returns how many applications have one of these statuses.
+func (r Report) Count(statuses ...Status) int {
+	n := 0
+	for _, status := range statuses {
+		for _, a := range r.Applications {
+			if a.Status == status {
+				n++
+			}
+		}
+	}
+	return n
+}
+
+// AllRendered reports whether every application was read whole.
+func (r Report) AllRendered() bool { return r.Count(Rendered) == len(r.Applications) }
 
 // JSON returns the report for a program. A list with nothing in it is empty, and never null.
 func (r Report) JSON() ([]byte, error) {

@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/standdown/standdown/internal/argocd"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -107,7 +108,7 @@ func (s Set) metadata(name, phase, wave, deletePolicy string) metav1.ObjectMeta 
 		Labels:    map[string]string{pair.LabelHook: "true"},
 		Annotations: map[string]string{
 			AnnotationHook:                          phase,
-			"argocd.argoproj.io/sync-wave":          wave,
+			argocd.AnnotationSyncWave:               wave,
 			"argocd.argoproj.io/hook-delete-policy": deletePolicy,
 		},
 	}

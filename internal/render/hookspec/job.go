@@ -16,15 +16,15 @@ import (
 
 const (
 	containerName = "standdown"
-	// allowance covers scheduling, an image pull and all of a hook's work but PostSync's wait. Argo CD
+	// baseDeadline covers scheduling, an image pull and all of a hook's work but PostSync's wait. Argo CD
 	// takes a Job whose pod cannot start for Progressing, so only the Job's deadline ends such a sync.
-	allowance = 5 * time.Minute
-	// logsKept is how long a finished Job stays. Argo CD never prunes a hook.
-	logsKept = 24 * time.Hour
+	baseDeadline = 5 * time.Minute
+	// finishedJobTTL is how long a finished Job stays, for its logs. Argo CD never prunes a hook.
+	finishedJobTTL = 24 * time.Hour
 )
 
 // EnvJob tells PreSync the name of its own Job. It is no argument, because the image may be an
-// earlier release, which would refuse one that it does not know.
+// earlier version, which would refuse one that it does not know.
 const EnvJob = "STANDDOWN_HOOK_JOB"
 
 func (s Set) args(phase string) []string {
@@ -45,12 +45,12 @@ func (s Set) job(phase string) (object, error) {
 		return object{}, fmt.Errorf("option hook-pod-template: %w", err)
 	}
 	if s.MayBeRenamed {
-		addRenameGuard(&template.Spec)
+		addRenameCheck(&template.Spec)
 	}
-	// A failed PreSync is a verdict, to be shown at once. PostSync fails only if it is killed.
-	deadline, retries := allowance, int32(0)
+	// PreSync fails on purpose, to stop the sync, so it is not tried again. PostSync fails only if it is killed.
+	deadline, retries := baseDeadline, int32(0)
 	if phase == PostSync {
-		deadline, retries = allowance+s.Timeout, 2
+		deadline, retries = baseDeadline+s.Timeout, 2
 	}
 	return object{
 		APIVersion: batchv1.SchemeGroupVersion.String(),
@@ -59,7 +59,7 @@ func (s Set) job(phase string) (object, error) {
 		Spec: &batchv1.JobSpec{
 			ActiveDeadlineSeconds:   new(int64(deadline.Seconds())),
 			BackoffLimit:            &retries,
-			TTLSecondsAfterFinished: new(int32(logsKept.Seconds())),
+			TTLSecondsAfterFinished: new(int32(finishedJobTTL.Seconds())),
 			// An evicted or preempted pod is replaced, and does not count as a failure.
 			PodFailurePolicy: &batchv1.PodFailurePolicy{Rules: []batchv1.PodFailurePolicyRule{{
 				Action:          batchv1.PodFailurePolicyActionIgnore,
@@ -113,6 +113,7 @@ func patched(template corev1.PodTemplateSpec, patch string) (corev1.PodTemplateS
 	if patch == "" {
 		return template, nil
 	}
+	const advice = "write a pod template, such as {spec: {priorityClassName: high}}"
 	var result corev1.PodTemplateSpec
 	original, err := json.Marshal(template)
 	if err != nil {
@@ -124,10 +125,10 @@ func patched(template corev1.PodTemplateSpec, patch string) (corev1.PodTemplateS
 	}
 	merged, err := strategicpatch.StrategicMergePatch(original, patchJSON, result)
 	if err != nil {
-		return result, fmt.Errorf("%w; write a pod template, such as {spec: {priorityClassName: high}}", err)
+		return result, fmt.Errorf("%w; %s", err, advice)
 	}
 	if err := yaml.UnmarshalStrict(merged, &result); err != nil {
-		return result, fmt.Errorf("%w; write a pod template, such as {spec: {priorityClassName: high}}", err)
+		return result, fmt.Errorf("%w; %s", err, advice)
 	}
 	for _, c := range result.Spec.Containers {
 		if c.Image == "" {

@@ -7,7 +7,7 @@ import (
 )
 
 // A Kustomize function cannot see the layers above it. Their prefix or suffix renames the Deployment
-// but not the hooks' arguments, and a hook passes a Deployment that does not exist, so the claim
+// but not the hooks' arguments, and a hook passes over a Deployment that does not exist, so the claim
 // would be skipped in silence. The ServiceAccount is renamed along with it, which a pod can see.
 const (
 	envRenderedAs = "STANDDOWN_RENDERED_AS"
@@ -17,10 +17,11 @@ const (
 // RenameRemedy says how to get hooks that no later layer renames.
 const RenameRemedy = "run the standdown function last, in the outermost kustomization"
 
-func addRenameGuard(pod *corev1.PodSpec) {
+func addRenameCheck(pod *corev1.PodSpec) {
 	running := &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: "spec.serviceAccountName"}}
 	for i := range pod.Containers {
-		if c := &pod.Containers[i]; c.Name == containerName {
+		c := &pod.Containers[i]
+		if c.Name == containerName {
 			c.Env = append(c.Env, corev1.EnvVar{Name: envRenderedAs, Value: pod.ServiceAccountName}, corev1.EnvVar{Name: envRunningAs, ValueFrom: running})
 		}
 	}
@@ -28,7 +29,8 @@ func addRenameGuard(pod *corev1.PodSpec) {
 
 // VerifyNotRenamed fails in the pod of a hook that was renamed after it was rendered.
 func VerifyNotRenamed(getenv func(string) string) error {
-	if rendered, running := getenv(envRenderedAs), getenv(envRunningAs); rendered != running {
+	rendered, running := getenv(envRenderedAs), getenv(envRunningAs)
+	if rendered != running {
 		return fmt.Errorf("the hooks were rendered as %s and then renamed to %s, so they name Deployments that do not exist; %s", rendered, running, RenameRemedy)
 	}
 	return nil

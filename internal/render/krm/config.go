@@ -23,17 +23,17 @@ func readConfig(config manifest.Node) ([]option.Setting, error) {
 	if !config.IsMapping() {
 		return nil, errors.New("it is not an object")
 	}
-	var holder string
+	var optionsKey string
 	version, kind := config.Get("apiVersion").Text(), config.Get("kind").Text()
 	switch {
 	case version == ConfigAPIVersion && kind == ConfigKind:
-		holder = "spec"
+		optionsKey = "spec"
 	case version == "v1" && kind == "ConfigMap":
-		holder = "data"
+		optionsKey = "data"
 	default:
 		return nil, fmt.Errorf("it is a %s %s; use a %s %s or a v1 ConfigMap", version, kind, ConfigAPIVersion, ConfigKind)
 	}
-	settings, err := readSettings(config, holder)
+	settings, err := readSettings(config, optionsKey)
 	if err != nil {
 		return nil, fmt.Errorf("%s %s: %w", kind, config.Get("metadata", "name").Text(), err)
 	}
@@ -42,15 +42,15 @@ func readConfig(config manifest.Node) ([]option.Setting, error) {
 
 func isEmpty(n manifest.Node) bool { return !n.IsScalar() && len(n.Keys())+len(n.Items()) == 0 }
 
-func readSettings(config manifest.Node, holder string) ([]option.Setting, error) {
+func readSettings(config manifest.Node, optionsKey string) ([]option.Setting, error) {
 	for _, key := range config.Keys() {
-		if !slices.Contains([]string{"apiVersion", "kind", "metadata", holder}, key) {
-			return nil, fmt.Errorf("unknown field %s; options go under %s", key, holder)
+		if !slices.Contains([]string{"apiVersion", "kind", "metadata", optionsKey}, key) {
+			return nil, fmt.Errorf("unknown field %s; options go under %s", key, optionsKey)
 		}
 	}
-	options := config.Get(holder)
+	options := config.Get(optionsKey)
 	if options.Exists() && !options.IsMapping() {
-		return nil, fmt.Errorf("%s is not a mapping of options", holder)
+		return nil, fmt.Errorf("%s is not a mapping of options", optionsKey)
 	}
 	var settings []option.Setting
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(options.Keys()))) {

@@ -20,12 +20,12 @@ const HooksNotice = "the hooks name the Deployments as they are called now, and 
 // Function is one call of the function.
 type Function struct {
 	// kyaml's framework.Execute is not used for the envelope. It writes every item anew, which changes
-	// folded text and drops empty annotations, and it holds the trees of all items at once.
+	// folded text and drops empty annotations, and it keeps the trees of all items at once.
 	list *manifest.Envelope
 }
 
-// Recognise returns the call that the input is, if it is a ResourceList. What cannot be read is none,
-// and is refused with its line as any other stream is.
+// Recognise returns a call of the function if the input is a ResourceList. It returns false for input
+// that cannot be read, which the render then refuses with its line.
 func Recognise(input transform.Input) (*Function, bool) {
 	list, ok := manifest.OpenEnvelope(input, kio.ResourceListKind)
 	if !ok {
@@ -37,7 +37,8 @@ func Recognise(input transform.Input) (*Function, bool) {
 // Run transforms the items, once. The function's config overrides the settings, and they the environment.
 // The result's manifests are the ResourceList to answer with.
 func (f *Function) Run(getenv func(string) string, settings []option.Setting) (transform.Result, error) {
-	if items := f.list.Fields.Get("items"); items.Exists() && !items.IsSequence() {
+	items := f.list.Fields.Get("items")
+	if items.Exists() && !items.IsSequence() {
 		return transform.Result{}, errors.New("the ResourceList's items are not a list; start each with a dash")
 	}
 	configured, err := readConfig(f.list.Fields.Get("functionConfig"))

@@ -19,13 +19,15 @@ type origins struct {
 }
 
 func (s *origins) record(o *manifest.Object, n manifest.Node) {
-	if path := n.Get("metadata", "annotations", kioutil.PathAnnotation).Text(); path != "" {
-		s.lock.Lock()
-		defer s.lock.Unlock()
-		// The items come in any order, and of two with one name the same must win each time.
-		id := identifier(o.APIVersion, o.Kind, o.Namespace, o.Name)
-		s.paths[id] = max(s.paths[id], path)
+	path := n.Get("metadata", "annotations", kioutil.PathAnnotation).Text()
+	if path == "" {
+		return
 	}
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	// The items come in any order, and of two with one name the same must win each time.
+	id := identifier(o.APIVersion, o.Kind, o.Namespace, o.Name)
+	s.paths[id] = max(s.paths[id], path)
 }
 
 func identifier(apiVersion, kind, namespace, name string) yaml.ResourceIdentifier {

@@ -26,13 +26,14 @@ func cut(d *document) (cuts, bool) {
 	} else if !d.isJSON && bytes.Contains(d.body, []byte("items:")) {
 		c = cutYAML(d.body)
 	}
-	return c, len(c.items) > 0 && len(c.items) <= maxDocuments && !hasOddLines(d.body)
+	return c, len(c.items) > 0 && len(c.items) <= maxDocuments && !hasOtherLineBreaks(d.body)
 }
 
-// hasOddLines finds what starts a line for the library, though no line feed comes right before it.
-func hasOddLines(text []byte) bool {
+// hasOtherLineBreaks finds a lone carriage return, a Unicode line break or a byte order mark. For the YAML
+// library a line can start after those, and the cuts know only line feeds.
+func hasOtherLineBreaks(text []byte) bool {
 	return bytes.Count(text, []byte("\r")) != bytes.Count(text, []byte("\r\n")) ||
-		slices.ContainsFunc([]string{"\u0085", "\u2028", "\u2029", "\uFEFF"}, func(odd string) bool { return bytes.Contains(text, []byte(odd)) })
+		slices.ContainsFunc([]string{"\u0085", "\u2028", "\u2029", "\uFEFF"}, func(mark string) bool { return bytes.Contains(text, []byte(mark)) })
 }
 
 // cutYAML cuts at each dash of the sequence below "items:". The comments above a dash go with it.
@@ -58,22 +59,25 @@ func cutYAML(text []byte) cuts {
 		}
 		itemAt, commentAt = end, -1
 	}
+items:
 	for line := range bytes.Lines(text[at:]) {
-		column := leadingSpaces(line)
+		column := len(line) - len(bytes.TrimLeft(line, " "))
 		content := bytes.TrimRight(line[column:], "\r\n")
 		isOutside := indent < 0 || column <= indent
-		if len(content) == 0 || content[0] == '#' {
+		isDash := string(content) == "-" || bytes.HasPrefix(content, []byte("- "))
+		switch {
+		case len(content) == 0 || content[0] == '#':
 			// Further in, this may be a line of a block scalar.
 			if len(content) > 0 && isOutside && commentAt < 0 {
 				commentAt = at
 			}
-		} else if !isOutside {
+		case !isOutside:
 			commentAt = -1
-		} else if isDash := string(content) == "-" || bytes.HasPrefix(content, []byte("- ")); isDash && column >= indent && len(c.items) <= maxDocuments {
+		case isDash && column >= indent && len(c.items) <= maxDocuments:
 			indent, c.margin = column, line[:column]
 			finishItem()
-		} else {
-			break
+		default:
+			break items
 		}
 		at += len(line)
 	}
@@ -108,7 +112,8 @@ func cutJSON(text []byte) cuts {
 			if after, rest, found := bytes.Cut(before, []byte(",")); found {
 				c.items[len(c.items)-1].after, before = after, rest
 			}
-			c.items, at = append(c.items, span{before: before, text: text[end-len(value) : end]}), end
+			c.items = append(c.items, span{before: before, text: text[end-len(value) : end]})
+			at = end
 			c.margin = before[bytes.LastIndexByte(before, '\n')+1:]
 		}
 		if bracket, _ := decoder.Token(); bracket != json.Delim(']') {

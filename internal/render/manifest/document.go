@@ -21,14 +21,18 @@ type document struct {
 	line             int
 	start, body, end []byte
 	edits            []edit
-	unreadable       error
+	// unreadable is the error of reading it, which in an optional file need not fail the render.
+	unreadable error
 	// list is set if the document is a List that is cut, and parent on each of its items.
 	list   *list
 	parent *document
 	// tree is kept only where it is known to be needed again.
 	tree *yaml.Node
 
-	opensFile, hasContent, hasObject, isJSON, removed bool
+	// hasContent is false for a document of only comments, and hasObject also for one that is no manifest.
+	hasContent, hasObject bool
+
+	opensFile, isJSON, removed bool
 }
 
 // asYAML returns the text for a reader of YAML, which may refuse the tabs that JSON is indented with.
@@ -42,8 +46,8 @@ func (d *document) asYAML() []byte {
 // hasDash reports whether the text is that of an item with its dash, which makes it a sequence of one.
 func (d *document) hasDash() bool { return d.parent != nil && !d.isJSON }
 
-// holder returns the node of the document's tree whose only child is the document's value.
-func (d *document) holder(tree *yaml.Node) *yaml.Node {
+// wrapper returns the node of the document's tree whose only child is the document's value.
+func (d *document) wrapper(tree *yaml.Node) *yaml.Node {
 	if d.hasDash() {
 		return tree.Content[0]
 	}
@@ -67,39 +71,41 @@ func parse(text []byte) (*yaml.Node, error) {
 		return nil, nil
 	}
 	var tree, second yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(withLineFeeds(text)))
-	if err := decoder.Decode(&tree); errors.Is(err, io.EOF) {
+	text = withLineFeeds(text)
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	err := decoder.Decode(&tree)
+	if errors.Is(err, io.EOF) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
-	if err := decoder.Decode(&second); err == nil {
+	err = decoder.Decode(&second)
+	if err == nil {
 		return nil, errors.New("a document separator does not follow a line feed; save the file with LF or CRLF line ends")
-	} else if !errors.Is(err, io.EOF) {
+	}
+	if !errors.Is(err, io.EOF) {
 		return nil, err
 	}
+	keepBareTags(&tree, text)
 	return &tree, nil
 }
 
-// parseToRead returns the document's value, which is null if there are only comments.
-func (d *document) parseToRead() (*yaml.Node, error) {
-	tree := d.tree
-	if tree == nil {
-		text := d.asYAML()
-		if root := readPlain(string(withLineFeeds(text))); root != nil {
-			return root, nil
-		}
-		var err error
-		if tree, err = parse(text); err != nil {
-			return nil, d.syntaxError(err)
-		}
+// value returns the document's value, which is null if there are only comments. It keeps no tree.
+func (d *document) value() (*yaml.Node, error) {
+	if d.tree != nil {
+		return d.tree.Content[0], nil
+	}
+	tree, err := parse(d.asYAML())
+	if err != nil {
+		return nil, d.syntaxError(err)
 	}
 	return cmp.Or(tree, emptyTree).Content[0], nil
 }
 
 var emptyTree = documentOf(&yaml.Node{Kind: yaml.ScalarNode, Tag: tagNull})
 
-// keepTree parses the document for good.
+// keepTree parses the document, checks its limits and keeps the tree.
 func (d *document) keepTree() error {
 	tree, err := parse(d.asYAML())
 	if err != nil {

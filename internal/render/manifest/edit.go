@@ -31,8 +31,8 @@ type edit struct {
 // editor changes a tree by copying each node on the way to a change. Aliases go on pointing at the
 // originals, so an edit never spreads through one.
 type editor struct {
-	// holder has the value to edit as its only child.
-	holder *yaml.Node
+	// wrapper has the value to edit as its only child.
+	wrapper *yaml.Node
 	// copies are the nodes that nothing else refers to.
 	copies map[*yaml.Node]bool
 	// removed has, for each sequence, the items that go once no index is needed any more.
@@ -53,7 +53,7 @@ func (d *document) applyEdits() (err error) {
 			return d.syntaxError(err)
 		}
 	}
-	e := editor{holder: d.holder(tree), copies: map[*yaml.Node]bool{}, removed: map[*yaml.Node]map[*yaml.Node]bool{}}
+	e := editor{wrapper: d.wrapper(tree), copies: map[*yaml.Node]bool{}, removed: map[*yaml.Node]map[*yaml.Node]bool{}}
 	for _, edit := range d.edits {
 		if err := e.apply(edit); err != nil {
 			return err
@@ -100,8 +100,9 @@ func (e *editor) apply(edit edit) error {
 	if !e.changes(edit) {
 		return nil
 	}
-	e.holder.Content[0] = e.copyOf(e.holder.Content[0])
-	n, items := e.holder.Content[0], (*yaml.Node)(nil)
+	e.wrapper.Content[0] = e.copyOf(e.wrapper.Content[0])
+	n := e.wrapper.Content[0]
+	var items *yaml.Node
 	for _, i := range edit.object.indexes {
 		items = e.child(n, "items")
 		items.Content[i] = e.copyOf(items.Content[i])
@@ -112,7 +113,8 @@ func (e *editor) apply(edit edit) error {
 		e.put(n, edit.path[0], edit.node)
 		return nil
 	case addItem:
-		if items = e.child(n, "items"); len(items.Content) == 0 {
+		items = e.child(n, "items")
+		if len(items.Content) == 0 {
 			items.Kind, items.Tag, items.Style = yaml.SequenceNode, "", 0
 		}
 		items.Content = append(items.Content, edit.node)
@@ -127,7 +129,8 @@ func (e *editor) apply(edit edit) error {
 	last := len(edit.path) - 1
 	for i, name := range edit.path[:last] {
 		parent := Node{value: n, line: n.Line}
-		if n = e.child(n, name); n.Kind != yaml.MappingNode {
+		n = e.child(n, name)
+		if n.Kind != yaml.MappingNode {
 			field := Field{path: edit.path[:i+1], line: parent.Get(name).line}
 			return edit.object.Errorf(field, "%s is not a mapping", strings.Join(field.path, "."))
 		}
@@ -141,7 +144,7 @@ func (e *editor) apply(edit edit) error {
 }
 
 func (e *editor) changes(edit edit) bool {
-	now := edit.object.within(e.holder.Content[0]).Get(edit.path...).value
+	now := edit.object.within(e.wrapper.Content[0]).Get(edit.path...).value
 	if edit.action == setField {
 		return now == nil || now.Tag != tagString || now.Value != edit.value
 	}
@@ -197,21 +200,24 @@ func (e *editor) put(mapping *yaml.Node, name string, value *yaml.Node) {
 // move to the nearest entry that stays.
 func (e *editor) drop(mapping *yaml.Node, name string, keep *yaml.Node) {
 	var kept []*yaml.Node
-	var orphans []string
+	var looseComments []string
 	for entry := range slices.Chunk(mapping.Content, 2) {
 		key, value := entry[0], entry[1]
 		if key.Tag == tagMerge {
 			value = e.withoutKey(value, name)
 		} else if resolve(key).Value == name && key != keep {
-			orphans = append(orphans, key.HeadComment, key.LineComment, value.LineComment, key.FootComment, value.FootComment)
+			looseComments = append(looseComments, key.HeadComment, key.LineComment, value.LineComment, key.FootComment, value.FootComment)
 			continue
 		}
-		if comment := joinComments(orphans...); comment != "" {
+		comment := joinComments(looseComments...)
+		if comment != "" {
 			key.HeadComment = joinComments(comment, key.HeadComment)
 		}
-		kept, orphans = append(kept, key, value), nil
+		kept = append(kept, key, value)
+		looseComments = nil
 	}
-	if comment := joinComments(orphans...); comment != "" && len(kept) > 0 {
+	comment := joinComments(looseComments...)
+	if comment != "" && len(kept) > 0 {
 		key := kept[len(kept)-2]
 		key.FootComment = joinComments(key.FootComment, comment)
 	}

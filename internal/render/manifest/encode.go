@@ -26,7 +26,7 @@ func encodeYAML(tree *yaml.Node) ([]byte, error) {
 		if err := errors.Join(encoder.Encode(prepared), encoder.Close()); err != nil {
 			return nil, err
 		}
-		if !w.delicate {
+		if !w.needsReadBack {
 			return text.Bytes(), nil
 		}
 		if again, err := parse(text.Bytes()); err == nil && again != nil && sameMeaning(prepared, again) {
@@ -43,8 +43,8 @@ type writer struct {
 	anchors map[string]*yaml.Node
 	// compact is whether the author puts a sequence's dashes directly below its key.
 	compact bool
-	// delicate is whether there is anything that the library might get wrong.
-	delicate bool
+	// needsReadBack is set if there is anything that the library might get wrong.
+	needsReadBack bool
 }
 
 func (w *writer) prepare(n *yaml.Node, inFlow bool) *yaml.Node {
@@ -52,7 +52,7 @@ func (w *writer) prepare(n *yaml.Node, inFlow bool) *yaml.Node {
 	target := resolve(n)
 	out := *target
 	if target.Anchor != "" {
-		w.delicate = true
+		w.needsReadBack = true
 		if w.anchors[target.Anchor] == target {
 			out = yaml.Node{Kind: yaml.AliasNode, Value: target.Anchor}
 		}
@@ -61,7 +61,7 @@ func (w *writer) prepare(n *yaml.Node, inFlow bool) *yaml.Node {
 	out.HeadComment, out.LineComment, out.FootComment = "", "", ""
 	if w.comments && n.HeadComment+n.LineComment+n.FootComment != "" {
 		out.HeadComment, out.LineComment, out.FootComment = n.HeadComment, n.LineComment, n.FootComment
-		w.delicate = true
+		w.needsReadBack = true
 	}
 	if out.Kind == yaml.ScalarNode {
 		w.prepareScalar(&out, inFlow)
@@ -107,7 +107,7 @@ func (w *writer) prepareScalar(n *yaml.Node, inFlow bool) {
 		// The library would write an empty string.
 		n.Value = "null"
 	case n.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 || strings.ContainsAny(n.Value, "\n\r\u0085\u2028\u2029"):
-		w.delicate = true
+		w.needsReadBack = true
 		// The library folds some text wrongly, and miscounts the indentation of a block that starts with white space.
 		n.Style = tagged | yaml.LiteralStyle
 		if strings.TrimLeft(n.Value, " \t\n") != n.Value || strings.HasSuffix(n.Value, "\n\n") ||

@@ -21,10 +21,11 @@ type Envelope struct {
 	watch     func(*Object, Node)
 }
 
-// OpenEnvelope returns the List that a file starts with, if it is of a kind. What cannot be read is no
-// such List, and is for Parse to refuse.
+// OpenEnvelope returns the List that a file starts with, if it has this kind. It returns false for
+// a file that cannot be read, and leaves that for Parse to refuse.
 func OpenEnvelope(file File, kind string) (*Envelope, bool) {
-	if text, err := Text(file.Data); err != nil || !bytes.Contains(text, []byte(kind)) {
+	text, err := Text(file.Data)
+	if err != nil || !bytes.Contains(text, []byte(kind)) {
 		return nil, false
 	}
 	e := &Envelope{}
@@ -34,13 +35,15 @@ func OpenEnvelope(file File, kind string) (*Envelope, bool) {
 		return nil, false
 	}
 	for _, d := range documents {
-		holder := d
-		if d.list = cutList(d); d.list != nil {
-			holder = d.list.frame
+		frame := d
+		d.list = cutList(d)
+		if d.list != nil {
+			frame = d.list.frame
 		} else if d.keepTree() != nil {
 			return nil, false
 		}
-		if fields := holder.root(); fields.Exists() {
+		fields := frame.root()
+		if fields.Exists() {
 			e.Fields, e.file, e.documents, e.list = fields, file, documents, d
 			return e, fields.Get("kind").Text() == kind
 		}
@@ -61,17 +64,17 @@ func (e *Envelope) With(name string, text []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	holder := e.list
-	if holder.list != nil {
-		holder = holder.list.frame
+	frame := e.list
+	if frame.list != nil {
+		frame = frame.list.frame
 	}
-	holder.edits = append(holder.edits, edit{object: &Object{document: holder}, action: setValue, path: []string{name}, node: value})
+	frame.edits = append(frame.edits, edit{object: &Object{document: frame}, action: setValue, path: []string{name}, node: value})
 	err = e.list.applyEdits()
 	return e.list.body, err
 }
 
-// parseWhole is for a List whose items cannot be read one by one. If that is because the cuts were
-// wrong, so may the fields have been.
+// parseWhole is for a List whose items cannot be read one by one. The cuts may have been wrong,
+// so it checks that Fields, which was read by them, agrees with the whole.
 func (e *Envelope) parseWhole() error {
 	if err := e.list.keepTree(); err != nil {
 		return err

@@ -47,7 +47,9 @@ func jsonObjectEnds(text []byte) []int {
 		rest := bytes.TrimLeft(text[decoder.InputOffset():], jsonSpace)
 		ends = append(ends, len(text)-len(rest))
 	}
-	if n := len(ends); n == 0 || n <= maxDocuments && ends[n-1] < len(text) {
+	n := len(ends)
+	// Past the limit the rest was not read, and splitAll refuses the file.
+	if n == 0 || (n <= maxDocuments && ends[n-1] < len(text)) {
 		return nil
 	}
 	return ends
@@ -61,8 +63,9 @@ var notYAML = regexp.MustCompile(`\\[\\/]|\\u[dD][89abAB]..\\u[dD][c-fC-F]..|[\x
 // it is one document of several.
 func respellForYAML(text []byte) []byte {
 	// The expression takes longer than parsing does, and seldom finds anything.
-	if !bytes.Contains(text, []byte(`\/`)) && !bytes.Contains(text, []byte(`\ud`)) && !bytes.Contains(text, []byte(`\uD`)) &&
-		!bytes.ContainsFunc(text, func(c rune) bool { return c >= 0x7f && c <= 0x9f || c == '\u2028' || c == '\u2029' }) {
+	hasEscape := bytes.Contains(text, []byte(`\/`)) || bytes.Contains(text, []byte(`\ud`)) || bytes.Contains(text, []byte(`\uD`))
+	needsEscape := func(c rune) bool { return (c >= 0x7f && c <= 0x9f) || c == '\u2028' || c == '\u2029' }
+	if !hasEscape && !bytes.ContainsFunc(text, needsEscape) {
 		return text
 	}
 	return notYAML.ReplaceAllFunc(text, func(match []byte) []byte {

@@ -69,7 +69,8 @@ func (in *inspector) measure(n *yaml.Node, level int) (extent, error) {
 	total := extent{bytes: 1 + len(n.Value), depth: 1}
 	if n.Kind == yaml.AliasNode {
 		var complete bool
-		if total, complete = in.anchored[n.Alias]; !complete {
+		total, complete = in.anchored[n.Alias]
+		if !complete {
 			return total, limitError(fmt.Sprintf("the anchor &%s contains an alias of itself, so it expands without limit", n.Value))
 		}
 	}
@@ -108,9 +109,11 @@ func checkEntry(key, value *yaml.Node) error {
 			}
 		}
 	}
-	if key := resolve(key); key.Kind != yaml.ScalarNode {
+	key = resolve(key)
+	if key.Kind != yaml.ScalarNode {
 		return errors.New("a key is a mapping or a list; if this is a template in {{ }}, render it first")
-	} else if key.Tag == tagNull {
+	}
+	if key.Tag == tagNull {
 		return errors.New("a key is null; quote it")
 	}
 	return nil
@@ -134,11 +137,11 @@ func WithinLimits(file File) error {
 	return nil
 }
 
-// mayExceedLimits looks for what an alias needs, or for enough of what each level of nesting needs.
+// mayExceedLimits is a cheap test. An alias needs a & and a *, and each level of nesting needs an indicator.
 func mayExceedLimits(text []byte) bool {
 	levels := 0
 	for _, indicator := range []string{":", "-", "?", "[", "{"} {
 		levels += bytes.Count(text, []byte(indicator))
 	}
-	return levels >= maxDepth || bytes.Contains(text, []byte("&")) && bytes.Contains(text, []byte("*"))
+	return levels >= maxDepth || (bytes.Contains(text, []byte("&")) && bytes.Contains(text, []byte("*")))
 }

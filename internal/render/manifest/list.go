@@ -37,7 +37,8 @@ func cutList(d *document) *list {
 		return nil
 	}
 	line := 1 + countLines(c.head)
-	if items := frame.root().Get("items").Items(); len(items) != 1 || items[0].line != line {
+	items := frame.root().Get("items").Items()
+	if len(items) != 1 || items[0].line != line {
 		return nil
 	}
 	l := &list{head: c.head, tail: c.tail, margin: c.margin, frame: frame, items: make([]*document, len(c.items))}
@@ -62,7 +63,7 @@ func readItems[T any](l *list, view func(*Object, Node) (T, error)) ([]T, error)
 	}
 	views := make([][]T, len(l.items))
 	err = forEach(l.items, func(i int, item *document) error {
-		root, err := item.parseToRead()
+		root, err := item.value()
 		if err != nil {
 			return err
 		}

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -57,11 +56,10 @@ func (n Node) Text() string {
 	if !n.IsScalar() {
 		return ""
 	}
-	// The value may be part of a copy of its whole document, which the caller should not hold on to.
-	return strings.Clone(n.value.Value)
+	return n.value.Value
 }
 
-// YAML writes out a value of an Envelope's fields.
+// YAML returns the value as a document of its own.
 func (n Node) YAML() ([]byte, error) { return encodeYAML(documentOf(n.value)) }
 
 // Bool returns a boolean, in any of the spellings of YAML 1.1.

@@ -22,7 +22,7 @@ func (o *Object) String() string {
 	return o.Kind + " " + o.Namespace + "/" + o.Name
 }
 
-// Text returns the document that holds the object.
+// Text returns the document that the object is in.
 func (o *Object) Text() []byte { return cmp.Or(o.document.parent, o.document).body }
 
 // Field is where a value is in an object, or where it would be.

@@ -16,9 +16,10 @@ func read[T any](d *document, view func(*Object, Node) (T, error)) ([]T, error) 
 			d.hasContent = true
 			return views, nil
 		}
-		// An item may be unreadable only on its own, as one is with an alias of another's anchor.
+		// An item may be unreadable only on its own, for example if it has an alias of another's anchor.
 		d.list = nil
-		if e := d.file.envelope; e != nil && e.list == d {
+		e := d.file.envelope
+		if e != nil && e.list == d {
 			if err := e.parseWhole(); err != nil {
 				return nil, err
 			}
@@ -28,12 +29,13 @@ func read[T any](d *document, view func(*Object, Node) (T, error)) ([]T, error) 
 }
 
 func readWhole[T any](d *document, view func(*Object, Node) (T, error)) ([]T, error) {
-	value, err := d.parseToRead()
+	value, err := d.value()
 	if err != nil {
 		return nil, err
 	}
 	root := Node{value: value, line: value.Line}
-	if d.hasContent = root.Exists() || value.Value != ""; !root.Exists() {
+	d.hasContent = root.Exists() || value.Value != ""
+	if !root.Exists() {
 		return nil, nil
 	}
 	if line, err := inspect(value, 1, len(d.body)); err != nil {

@@ -75,7 +75,7 @@ func isMarker(text []byte, marker string) bool {
 	return len(text) == len(marker) || bytes.IndexByte([]byte(" \t\r\n#"), text[len(marker)]) >= 0
 }
 
-// isBlankOrComment is false for a line that holds another of YAML's line breaks, which would end a comment.
+// isBlankOrComment is false for a line that has another of YAML's line breaks, which would end a comment.
 func isBlankOrComment(line []byte) bool {
 	rest := bytes.Trim(line, " \t\r\n")
 	return len(rest) == 0 || rest[0] == '#' && !bytes.ContainsAny(rest, "\r\u0085\u2028\u2029")

@@ -49,15 +49,15 @@ type Stream struct {
 func Text(data []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if bytes.Equal(text, data) {
-		// The caller holds on to data, and a second copy would count twice towards the peak.
+		// The caller keeps data, and a second copy would count twice towards the peak.
 		return data, err
 	}
 	return text, err
 }
 
 // Parse reads every document, and returns what view makes of each object, in order. The items of a
-// List count as objects. view runs concurrently, and may see an object twice; a Node that it keeps holds
-// on to its whole tree.
+// List count as objects. view runs concurrently, and may see an object twice; keeping a Node keeps
+// its whole tree in memory.
 func Parse[T any](files []File, view func(*Object, Node) (T, error)) (*Stream, []T, error) {
 	if len(files) == 1 && files[0].envelope != nil {
 		e := files[0].envelope
@@ -104,7 +104,8 @@ func splitAll(files []File) ([]*document, error) {
 	var documents []*document
 	size := 0
 	for _, file := range files {
-		if size += len(file.Data); size > MaxBytes {
+		size += len(file.Data)
+		if size > MaxBytes {
 			return nil, fmt.Errorf("%s: %w", file.Name, ErrTooLarge)
 		}
 		var err error
@@ -112,7 +113,8 @@ func splitAll(files []File) ([]*document, error) {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
 		for d := range split(&file) {
-			if documents = append(documents, d); len(documents) > maxDocuments {
+			documents = append(documents, d)
+			if len(documents) > maxDocuments {
 				return nil, fmt.Errorf("%s: %w", file.Name, errTooManyDocuments)
 			}
 			if len(d.body) > maxDocumentBytes {
@@ -130,7 +132,8 @@ func (s *Stream) Append(text []byte) {
 
 // Bytes applies the edits and returns the stream as one text.
 func (s *Stream) Bytes() ([]byte, error) {
-	if e := s.envelope; e != nil {
+	e := s.envelope
+	if e != nil {
 		if err := e.absorb(s.documents); err != nil {
 			return nil, err
 		}
@@ -167,7 +170,7 @@ func (s *Stream) Bytes() ([]byte, error) {
 	return out, nil
 }
 
-// forEach works on the documents with every processor, and returns the error of the first that fails.
+// forEach works on the documents in parallel, and returns the error of the earliest document that fails.
 func forEach(documents []*document, work func(int, *document) error) error {
 	var next atomic.Int64
 	errs := make([]error, len(documents))
@@ -179,7 +182,8 @@ func forEach(documents []*document, work func(int, *document) error) error {
 				if i >= len(documents) {
 					break
 				}
-				if errs[i] = work(i, documents[i]); errs[i] != nil {
+				errs[i] = work(i, documents[i])
+				if errs[i] != nil {
 					return errs[i]
 				}
 			}

@@ -15,7 +15,7 @@ func (o *Object) JSON() ([]byte, error) {
 		if err != nil {
 			return nil, d.syntaxError(err)
 		}
-		value := o.within(d.holder(tree).Content[0])
+		value := o.within(d.wrapper(tree).Content[0])
 		if text, err = encodeYAML(documentOf(value.value)); err != nil {
 			return nil, d.errorAt(value.line, err)
 		}

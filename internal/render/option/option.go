@@ -1,4 +1,4 @@
-// Package option holds the one table of render options. Flags, the plugin's parameters, environment
+// Package option has the one table of render options. Flags, the plugin's parameters, environment
 // variables, the KRM function's config and the reference all come from it.
 package option
 
@@ -12,13 +12,13 @@ const (
 	HooksNever   = "never"
 )
 
-// Values holds a value for every option. Zero values stand for the defaults.
+// Values has a value for every option. Zero values stand for the defaults.
 type Values struct {
 	Transform Transform
 	Source    Source
 }
 
-// Transform holds the options that say what is done to the manifests.
+// Transform is the options that say what is done to the manifests.
 type Transform struct {
 	// Mode is "strip" or "mark".
 	Mode string
@@ -38,9 +38,9 @@ type Transform struct {
 	HookPodTemplate string
 }
 
-// Source holds the options that say how manifests are made from a directory.
+// Source is the options that say how manifests are made from a directory.
 type Source struct {
-	// HelmBlock, KustomizeBlock and DirectoryBlock hold the YAML of those blocks of spec.source.
+	// HelmBlock, KustomizeBlock and DirectoryBlock are the YAML of those blocks of spec.source.
 	HelmBlock      string
 	KustomizeBlock string
 	DirectoryBlock string
@@ -60,7 +60,8 @@ type Source struct {
 	DirectoryInclude string
 	DirectoryExclude string
 
-	// Asked lists the kinds of source for which an option other than a block was given, and not by the environment.
+	// Asked lists the kinds of source for which a single option, such as helm-values, was given.
+	// Blocks and the environment do not count.
 	Asked []Scope
 	// Defaulted names the options whose value is the environment's, and so gives way to any that is given.
 	Defaulted []string
@@ -96,7 +97,7 @@ type Option struct {
 	Default string
 	// Choices are the only values, if there are any.
 	Choices []string
-	// IsYAML marks a string that holds YAML, which a KRM config may also give unquoted.
+	// IsYAML marks a string of YAML, which a KRM config may also give unquoted.
 	IsYAML bool
 	Scope  Scope
 	Doc    string

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/standdown/standdown/internal/argocd"
 )
 
 // PluginName is what an Application calls the plugin.
@@ -14,29 +16,17 @@ const PluginName = "standdown"
 const PluginEnvPrefix = "ARGOCD_ENV_"
 
 // Plugin is an Application's spec.source.plugin.
-type Plugin struct {
-	Name       string      `json:"name,omitempty"`
-	Env        []EnvEntry  `json:"env,omitempty"`
-	Parameters []Parameter `json:"parameters,omitempty"`
-}
+type Plugin argocd.Plugin
 
 // EnvEntry is an element of plugin.env.
-type EnvEntry struct {
-	Name  string `json:"name"`
-	Value string `json:"value"`
-}
+type EnvEntry = argocd.EnvEntry
 
 // Parameter is an element of plugin.parameters.
-type Parameter struct {
-	Name   string            `json:"name"`
-	String string            `json:"string,omitempty"`
-	Array  []string          `json:"array,omitempty"`
-	Map    map[string]string `json:"map,omitempty"`
-}
+type Parameter = argocd.Parameter
 
 // Resolve returns the defaults, overridden by the sidecar's environment and then by the Application.
 func (p Plugin) Resolve(getenv func(string) string) (Values, error) {
-	given := givenOnce{}
+	given := givenTexts{}
 	for _, parameter := range p.Parameters {
 		if err := given.addParameter(parameter); err != nil {
 			return Values{}, fmt.Errorf("spec.source.plugin.parameters: %w", err)
@@ -55,12 +45,14 @@ func (p Plugin) Resolve(getenv func(string) string) (Values, error) {
 }
 
 // addEntry takes STANDDOWN_MODE for the option mode. Any other variable is the Application's own,
-// unless it is spelt so like an option that it would be a surprise to find it without effect.
-func (p Plugin) addEntry(given givenOnce, entry EnvEntry) error {
+// but MODE, which lacks only the prefix, is refused as a mistake unless a parameter or entry expands it.
+func (p Plugin) addEntry(given givenTexts, entry EnvEntry) error {
 	name, prefixed := strings.CutPrefix(strings.ToLower(strings.ReplaceAll(entry.Name, "_", "-")), PluginName+"-")
 	o, err := Find(name)
-	switch known := err == nil; {
-	case entry.Value == "" || !prefixed && (!known || p.refersTo(entry.Name)):
+	known := err == nil
+	isApplicationsOwn := !prefixed && (!known || p.refersTo(entry.Name))
+	switch {
+	case entry.Value == "" || isApplicationsOwn:
 		return nil
 	case !known:
 		return err
@@ -75,15 +67,15 @@ func (p Plugin) refersTo(variable string) bool {
 	return strings.Contains(fmt.Sprint(p.Parameters, p.Env), PluginEnvPrefix+variable)
 }
 
-// givenOnce has the texts of each option. A repeated list is joined, and no value replaces another.
-type givenOnce map[string][]string
+// givenTexts has the texts of each option. A repeated list is joined, and no value replaces another.
+type givenTexts map[string][]string
 
-func (g givenOnce) addParameter(p Parameter) error {
+func (g givenTexts) addParameter(p Parameter) error {
 	o, err := Find(p.Name)
 	if err != nil {
 		return err
 	}
-	if len(p.Map) > 0 && o.Type != Map || len(p.Array) > 0 && !o.IsCollection() {
+	if (len(p.Map) > 0 && o.Type != Map) || (len(p.Array) > 0 && !o.IsCollection()) {
 		return fmt.Errorf("%s is a %s, and is given in another form", o.Name, o.Type)
 	}
 	texts := append(o.split(p.String), p.Array...)
@@ -93,7 +85,7 @@ func (g givenOnce) addParameter(p Parameter) error {
 	return g.add(o, texts)
 }
 
-func (g givenOnce) add(o Option, texts []string) error {
+func (g givenTexts) add(o Option, texts []string) error {
 	before := g[o.Name]
 	if len(texts) == 0 || slices.Equal(before, texts) {
 		return nil

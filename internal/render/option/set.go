@@ -56,20 +56,16 @@ func Resolve(getenv func(string) string, settings []Setting) (Values, error) {
 		if err != nil {
 			return v, err
 		}
-		var texts []string
-		for _, text := range s.Texts {
-			if text != "" {
-				texts = append(texts, text)
-			}
+		texts := slices.DeleteFunc(slices.Clone(s.Texts), func(text string) bool { return text == "" })
+		if len(texts) == 0 {
+			continue
 		}
 		if err := o.set(&v, texts); err != nil {
 			return v, fmt.Errorf("option %s: %w", o.Name, err)
 		}
-		if len(texts) == 0 {
-			continue
-		}
 		v.Source.Defaulted = slices.DeleteFunc(v.Source.Defaulted, func(name string) bool { return name == o.Name })
-		if o.Scope != Everywhere && !o.isBlock && o.isOn(&v) && !slices.Contains(v.Source.Asked, o.Scope) {
+		asksForKind := o.Scope != Everywhere && !o.isBlock && o.isOn(&v)
+		if asksForKind && !slices.Contains(v.Source.Asked, o.Scope) {
 			v.Source.Asked = append(v.Source.Asked, o.Scope)
 		}
 	}
@@ -139,7 +135,8 @@ func (o Option) set(v *Values, texts []string) error {
 			return fmt.Errorf("%q is not true or false", text)
 		}
 	case *time.Duration:
-		if *field, err = time.ParseDuration(text); err != nil || *field <= 0 {
+		*field, err = time.ParseDuration(text)
+		if err != nil || *field <= 0 {
 			return fmt.Errorf("%q is not a duration above zero, such as 90s or 2m", text)
 		}
 	case *[]string:

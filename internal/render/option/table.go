@@ -41,7 +41,7 @@ var Table = []Option{
 	},
 	{
 		Name: "hook-pod-template", Type: String, IsYAML: true, Scope: Everywhere,
-		Doc:   "strategic merge patch, in YAML, for the hooks' pod template: tolerations, pull secrets",
+		Doc:   "strategic merge patch, in YAML, for the hooks' pod template, whose container is called standdown",
 		field: func(v *Values) any { return &v.Transform.HookPodTemplate },
 	},
 	{
@@ -51,7 +51,7 @@ var Table = []Option{
 	},
 	{
 		Name: "helm-release-name", Type: String, Scope: Helm,
-		Doc:   "release name; in the plugin, the Application's by default",
+		Doc:   "name of the Helm release; in the plugin, the Application's by default",
 		field: func(v *Values) any { return &v.Source.HelmReleaseName },
 	},
 	{
@@ -96,7 +96,7 @@ var Table = []Option{
 	},
 	{
 		Name: "kustomize-build-options", Type: String, Scope: Kustomize,
-		Doc:   "flags for kustomize build, as in Argo CD's kustomize.buildOptions",
+		Doc:   "flags for kustomize build, as in Argo CD's kustomize.buildOptions: --enable-helm, --load-restrictor, --reorder, --enable-managedby-label, --helm-kube-version and --helm-api-versions",
 		field: func(v *Values) any { return &v.Source.KustomizeBuildOptions },
 	},
 	{

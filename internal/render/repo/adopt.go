@@ -2,14 +2,17 @@ package repo
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 
+	"github.com/standdown/standdown/internal/argocd"
 	"github.com/standdown/standdown/internal/render/manifest"
-	"github.com/standdown/standdown/internal/render/repo/argo"
+	"github.com/standdown/standdown/internal/render/repo/flux"
+	"github.com/standdown/standdown/internal/render/repo/rewrite"
 	"github.com/standdown/standdown/transform"
 )
 
@@ -26,6 +29,9 @@ type CannotSwitch struct{ error }
 // Adopt rewrites the Applications and ApplicationSets in a file for the plugin, once it has rendered
 // both forms and found the same objects. It rewrites all of them or none, and writes nothing.
 func Adopt(ctx context.Context, file string, options Options) (Adoption, error) {
+	if err := refuseLinksOut(file); err != nil {
+		return Adoption{}, err
+	}
 	r := newRun(ctx, []string{file}, options)
 	r.adopting = true
 	defer r.removeFetched()
@@ -33,19 +39,20 @@ func Adopt(ctx context.Context, file string, options Options) (Adoption, error) 
 	if err != nil {
 		return Adoption{}, err
 	}
-	holder := r.pathUnit(r.checkoutAround(filepath.Dir(file)), file)
-	if err := holder.scan([]manifest.File{{Name: file, Data: rest}}); err != nil {
+	inFile := r.pathUnit(r.checkoutAround(filepath.Dir(file)), file)
+	if err := inFile.scan([]manifest.File{{Name: file, Data: rest}}); err != nil {
 		if mayBeTemplate(rest) {
 			err = CannotSwitch{fmt.Errorf("%s is a template, which adopt does not edit; render it into a file of this checkout, adopt that, and copy the change", file)}
 		}
 		return Adoption{}, err
 	}
-	if len(holder.declared) == 0 {
+	inFile.declared = slices.DeleteFunc(inFile.declared, func(d declared) bool { return flux.Deploys(d.APIVersion, d.Kind) })
+	if len(inFile.declared) == 0 {
 		return Adoption{}, fmt.Errorf("%s has no Application or ApplicationSet", file)
 	}
 	var result Adoption
-	for _, d := range holder.declared {
-		a := &adoption{run: r, holder: holder, declared: d}
+	for _, d := range inFile.declared {
+		a := &adoption{run: r, inFile: inFile, declared: d}
 		text, err := a.rewritten()
 		if ctx.Err() != nil {
 			return Adoption{}, context.Cause(ctx)
@@ -57,7 +64,8 @@ func Adopt(ctx context.Context, file string, options Options) (Adoption, error) 
 		if err != nil {
 			return Adoption{}, fmt.Errorf("%s: %s: %w", d.at, d.Object, err)
 		}
-		result.Text, rest = slices.Concat(result.Text, before, text), after
+		result.Text = slices.Concat(result.Text, before, text)
+		rest = after
 		for _, note := range a.notes {
 			result.Notes = append(result.Notes, d.String()+": "+note)
 		}
@@ -69,13 +77,15 @@ func Adopt(ctx context.Context, file string, options Options) (Adoption, error) 
 // adoption is the work on one Application or ApplicationSet.
 type adoption struct {
 	*run
-	holder   *unit
+	// inFile is the file, as the parent of what it declares.
+	inFile   *unit
 	declared declared
 	notes    []string
 }
 
 func (a *adoption) notef(format string, args ...any) {
-	if note := fmt.Sprintf(format, args...); !slices.Contains(a.notes, note) {
+	note := fmt.Sprintf(format, args...)
+	if !slices.Contains(a.notes, note) {
 		a.notes = append(a.notes, note)
 	}
 }
@@ -85,7 +95,7 @@ func (a *adoption) rewritten() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	var change argo.Change
+	var change rewrite.Change
 	if change.Sources, err = a.sourcesToSwitch(native); err != nil {
 		return nil, CannotSwitch{err}
 	}
@@ -98,26 +108,28 @@ func (a *adoption) rewritten() ([]byte, error) {
 	}
 	// The plugin does not get argocd-cm's build options, so it is given the fewest that do.
 	var firstErr error
-	for _, change.BuildOptions = range []string{"", enableHelm, loadAnywhere, allBuildOptions} {
-		text, err := argo.Rewrite(a.declared.Text(), a.declared.Kind, change)
+	for _, buildOptions := range []string{"", enableHelm, loadAnywhere, allBuildOptions} {
+		change.BuildOptions = buildOptions
+		text, err := rewrite.Document(a.declared.Text(), a.declared.Kind, change)
 		if err != nil {
 			return nil, err
 		}
-		if err = a.prove(native, text); err == nil {
+		err = a.prove(native, text)
+		if err == nil {
 			return text, nil
-		} else if firstErr == nil {
-			firstErr = err
 		}
+		firstErr = cmp.Or(firstErr, err)
 	}
 	return nil, CannotSwitch{firstErr}
 }
 
 // applications renders all that an object stands for, whole or not at all.
 func (a *adoption) applications(d declared) ([]*unit, error) {
-	a.holder.declared = []declared{d}
-	units := []*unit{a.childrenOf(a.holder)[0].unit}
+	a.inFile.declared = []declared{d}
+	units := []*unit{a.childrenOf(a.inFile)[0].unit}
 	all := slices.Clone(units)
-	if a.readAll(units); d.Kind == argo.KindApplicationSet {
+	a.readAll(units)
+	if d.Kind == argocd.KindApplicationSet {
 		units = nil
 		for _, child := range a.childrenOf(all[0]) {
 			units = append(units, child.unit)
@@ -129,7 +141,7 @@ func (a *adoption) applications(d declared) ([]*unit, error) {
 		if u.isWhole() {
 			continue
 		}
-		err := errors.New(u.summary().Reason)
+		err := errors.New(u.reason())
 		if u != all[0] {
 			err = fmt.Errorf("%s: %w", u.name, err)
 		}
@@ -141,7 +153,7 @@ func (a *adoption) applications(d declared) ([]*unit, error) {
 	return units, nil
 }
 
-// renderedSources pairs each source that renders something with its index among all.
+// renderedSources has, for each of u.sources, its index among all the Application's sources.
 func renderedSources(u *unit) (indexes []int) {
 	for i, s := range u.app.Spec.AllSources() {
 		if !s.OnlyLendsFiles() {
@@ -151,7 +163,8 @@ func renderedSources(u *unit) (indexes []int) {
 	return indexes
 }
 
-// sourcesToSwitch returns those that render a pair, or the only one. It leaves out what has switched.
+// sourcesToSwitch returns the indexes of the sources that render a managed pair, or else of the only source.
+// It leaves out those that use the plugin already.
 func (a *adoption) sourcesToSwitch(native []*unit) ([]int, error) {
 	var withPair, others []int
 	hasPair := false
@@ -165,14 +178,16 @@ func (a *adoption) sourcesToSwitch(native []*unit) ([]int, error) {
 				return nil, err
 			}
 			managed := slices.ContainsFunc(result.Pairs, func(p transform.Pair) bool { return p.Mode != "" })
-			if j := slices.IndexFunc(result.Pairs, func(p transform.Pair) bool { return !p.DeploymentRendered }); j >= 0 && !managed && len(u.sources) == 1 {
+			j := slices.IndexFunc(result.Pairs, func(p transform.Pair) bool { return !p.DeploymentRendered })
+			if j >= 0 && !managed && len(u.sources) == 1 {
 				return nil, fmt.Errorf("Deployment %s is rendered elsewhere, and the plugin has to run there", result.Pairs[j].Deployment) //nolint:staticcheck // A kind.
 			}
-			if hasPair = hasPair || managed; u.sources[n].Plugin {
-				continue
-			} else if managed {
+			hasPair = hasPair || managed
+			switch {
+			case u.sources[n].Plugin:
+			case managed:
 				withPair = append(withPair, i)
-			} else {
+			default:
 				others = append(others, i)
 			}
 		}
@@ -180,17 +195,18 @@ func (a *adoption) sourcesToSwitch(native []*unit) ([]int, error) {
 	if hasPair {
 		return slices.Compact(slices.Sorted(slices.Values(withPair))), nil
 	}
-	if others = slices.Compact(slices.Sorted(slices.Values(others))); len(others) > 1 {
+	others = slices.Compact(slices.Sorted(slices.Values(others)))
+	if len(others) > 1 {
 		return nil, errors.New("none of its sources renders a Deployment together with a Rollout that drains it, and the plugin sees one source at a time")
 	}
 	a.notef("it has no Deployment that a Rollout in the same source drains, so the plugin takes no count out yet")
 	return others, nil
 }
 
-// obstacle finds what no render shows.
+// obstacle finds a reason against the plugin that comparing the renders would not show.
 func obstacle(u *unit) error {
 	switch {
-	case u.app.Spec.HasSyncOption(argo.Replace):
+	case u.app.Spec.HasSyncOption(argocd.Replace):
 		return errors.New("it syncs with Replace=true, which would reset a missing count to 1")
 	case u.app.Metadata.Annotations["argocd-image-updater.argoproj.io/image-list"] != "":
 		return errors.New("it is managed by Image Updater, whose helm and kustomize settings Argo CD refuses beside a plugin")

@@ -13,7 +13,7 @@ import (
 // prove shows that the plugin starts from the very objects that Argo CD renders now, and that it can
 // transform them. All that then differs is what it edits.
 func (a *adoption) prove(native []*unit, text []byte) error {
-	rewritten := &unit{}
+	var rewritten contents
 	if err := rewritten.scan([]manifest.File{{Name: a.declared.at.File, Data: text}}); err != nil {
 		return err
 	}
@@ -46,9 +46,12 @@ func (a *adoption) prove(native []*unit, text []byte) error {
 	}
 	for _, f := range a.judge(switched).Findings {
 		if f.Name == finding.ReplicasDeclared.Name {
-			return fmt.Errorf("%s would keep its count; %s", f.Object, f.Remedy)
+			return fmt.Errorf("%s would still declare its count; %s", f.Object, f.Remedy)
 		}
-		a.notef("%s:%d: %s: %s [%s]", f.File, f.Line, f.Object, f.Message, f.Name)
+		// The switch changes nothing about what only check reports.
+		if finding.Named(f.Name).IsIn(finding.InRender) {
+			a.notef("%s:%d: %s: %s [%s]", f.File, f.Line, f.Object, f.Message, f.Name)
+		}
 	}
 	a.notef("both forms render the same objects but for standdown's edits (applications: %d, objects: %d, pairs: %d)", len(switched), objects, pairs)
 	return nil
@@ -60,7 +63,7 @@ func (a *adoption) compare(native, switched *unit) error {
 	if len(differing) == 0 {
 		return nil
 	}
-	again := a.applicationUnit(a.holder, native.app, native.at)
+	again := a.applicationUnit(a.inFile, native.app, native.at)
 	again.read()
 	unstable := differences(native, again)
 	for _, name := range differing {

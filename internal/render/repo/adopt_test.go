@@ -125,13 +125,21 @@ func TestAdoptRewrites(t *testing.T) {
 		{name: "a set", text: set(ignoreCount), has: "applications: 2, objects: 4, pairs: 2", lacks: "ignoreDifferences"},
 		{name: "a rule that another Deployment needs", text: application("web", "path: web", ignoreCount), files: worker, has: "name: worker", lacks: "narrow it"},
 		{name: "the same in a set", text: set(ignoreCount), files: worker, has: "narrow it", lacks: "dropped"},
+		{
+			name: "a rule in one generator's template", has: "narrow it", lacks: "dropped",
+			text: sample.With(set(), "{tag: '2'}, {tag: '3'}]}}", "{tag: '2'}], template: {spec: {"+ignoreCount+"}}}}, {list: {elements: [{tag: '3'}]}}"),
+		},
+		{
+			name: "a rule that a patch in JSON replaces", has: "pairs: 2", lacks: "dropped",
+			text: set(ignoreCount) + `  templatePatch: '{"spec": {"ignoreDifferences": []}}'` + "\n",
+		},
 		{name: "a rule for more than the count", text: application("web", "path: web", "ignoreDifferences: [{group: apps, kind: Deployment, jqPathExpressions: ['.spec.replicas, .spec.template']}]"), has: "narrow it", lacks: "dropped"},
 		{
 			name: "a marked Deployment needs its rule", text: application("web", "path: web", ignoreCount, respect), has: "/spec/replicas", lacks: "dropped",
 			files: sample.Files{"web/pair.yaml": sample.Join(sample.Deployment("web", "annotations: {standdown/mode: mark}"), rollout)},
 		},
 		{name: "a rule for the drainer's writes", text: application("web", "path: web", byManager("Deployment")), has: "managedFieldsManagers: [kubectl]", lacks: "narrow it"},
-		{name: "which covers Services too", text: application("web", "path: web", byManager("'*'")), has: "narrow it", lacks: "dropped"},
+		{name: "which is for Services too", text: application("web", "path: web", byManager("'*'")), has: "narrow it", lacks: "dropped"},
 		{name: "or another Deployment", text: application("web", "path: web", byManager("Deployment")), files: worker, has: "narrow it", lacks: "dropped"},
 		{
 			name: "a rule in argocd-cm", text: web, has: "rule in argocd-cm still hides",

@@ -7,8 +7,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/standdown/standdown/internal/argocd"
 	"github.com/standdown/standdown/internal/render/manifest"
-	"github.com/standdown/standdown/internal/render/repo/argo"
 )
 
 // argoCD is what one argocd-cm says.
@@ -16,18 +16,19 @@ type argoCD struct {
 	// from is what renders it, if anything does.
 	from  *unit
 	file  string
-	rules []argo.IgnoreRule
+	rules []argocd.IgnoreRule
 }
 
-// holdsInNearest asks the argocd-cm nearest to an Application, since a repository may set up several
+// nearestAgrees asks the argocd-cm nearest to an Application, since a repository may set up several
 // Argo CDs. If several are as near, all must agree: a wrong yes would silence a warning.
-func holdsInNearest(u *unit, all []argoCD, holds func([]argo.IgnoreRule) bool) bool {
+func nearestAgrees(u *unit, all []argoCD, test func([]argocd.IgnoreRule) bool) bool {
 	best, answer := -1, false
 	for _, a := range all {
-		if nearness := u.nearness(a.from, a.file); nearness > best {
-			best, answer = nearness, holds(a.rules)
+		nearness := u.nearness(a.from, a.file)
+		if nearness > best {
+			best, answer = nearness, test(a.rules)
 		} else if nearness == best {
-			answer = answer && holds(a.rules)
+			answer = answer && test(a.rules)
 		}
 	}
 	return answer
@@ -36,7 +37,7 @@ func holdsInNearest(u *unit, all []argoCD, holds func([]argo.IgnoreRule) bool) b
 // findArgoCDs prefers an argocd-cm that an Application renders. Failing that it reads the checkouts,
 // where one is usually a patch for a remote base, or values for the community's chart.
 func (r *run) findArgoCDs(units []*unit) (all []argoCD) {
-	for _, u := range filter(units, func(u *unit) bool { return u.app != nil }) {
+	for _, u := range filter(units, func(u *unit) bool { return u.isDeployed() }) {
 		for _, rules := range rulesAmong(u.objects) {
 			all = append(all, argoCD{u, u.at.File, rules})
 		}
@@ -52,7 +53,7 @@ func (r *run) findArgoCDs(units []*unit) (all []argoCD) {
 				continue
 			}
 			file := filepath.Join(c.root, name)
-			for _, rules := range rulesInFile(readText(file)) {
+			for _, rules := range rulesInFile(r.readText(file)) {
 				all = append(all, argoCD{nil, r.display(file), rules})
 			}
 		}
@@ -60,9 +61,9 @@ func (r *run) findArgoCDs(units []*unit) (all []argoCD) {
 	return all
 }
 
-func rulesAmong(objects []*manifest.Object) (found [][]argo.IgnoreRule) {
+func rulesAmong(objects []*manifest.Object) (found [][]argocd.IgnoreRule) {
 	for _, o := range objects {
-		if o.Kind != "ConfigMap" || o.Name != argo.SettingsName {
+		if o.Kind != "ConfigMap" || o.Name != argocd.SettingsName {
 			continue
 		}
 		var configMap struct{ Data map[string]any }
@@ -73,8 +74,8 @@ func rulesAmong(objects []*manifest.Object) (found [][]argo.IgnoreRule) {
 	return found
 }
 
-func rulesInFile(text []byte) [][]argo.IgnoreRule {
-	if !bytes.Contains(text, []byte(argo.SettingsName)) && !bytes.Contains(text, []byte("resource.customizations")) {
+func rulesInFile(text []byte) [][]argocd.IgnoreRule {
+	if !bytes.Contains(text, []byte(argocd.SettingsName)) && !bytes.Contains(text, []byte(argocd.Customizations)) {
 		return nil
 	}
 	_, objects, err := manifest.Parse([]manifest.File{{Data: text}}, func(o *manifest.Object, _ manifest.Node) (*manifest.Object, error) { return o, nil })
@@ -90,18 +91,18 @@ func rulesInFile(text []byte) [][]argo.IgnoreRule {
 	_ = yaml.Unmarshal(text, &values)
 	for _, data := range []map[string]any{values.Configs.CM, values.Dependency.Configs.CM} {
 		if data != nil {
-			return [][]argo.IgnoreRule{rulesIn(data)}
+			return [][]argocd.IgnoreRule{rulesIn(data)}
 		}
 	}
 	return nil
 }
 
 // rulesIn finds none in settings that Argo CD could not read either.
-func rulesIn(data map[string]any) []argo.IgnoreRule {
+func rulesIn(data map[string]any) []argocd.IgnoreRule {
 	texts := map[string]string{}
 	for key, value := range data {
 		texts[key], _ = value.(string)
 	}
-	rules, _ := argo.IgnoreRules(texts)
+	rules, _ := argocd.SettingsRules(texts)
 	return rules
 }

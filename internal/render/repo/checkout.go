@@ -1,20 +1,15 @@
 package repo
 
 import (
-	"bytes"
 	"context"
-	"fmt"
 	"io/fs"
-	"net/url"
 	"os"
-	"os/exec"
-	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/standdown/standdown/internal/render/boundary"
 	"github.com/standdown/standdown/internal/render/source"
 )
 
@@ -36,7 +31,7 @@ func newCheckout(ctx context.Context, root string, isGit bool, urls []string) *c
 		if !isGit {
 			return "", nil
 		}
-		return git(ctx, root, args...)
+		return boundary.Git(ctx, root, args...)
 	}
 	// A checkout with no commit has no revision, and that is no reason not to check it.
 	answer := func(args ...string) func() string {
@@ -53,12 +48,14 @@ func newCheckout(ctx context.Context, root string, isGit bool, urls []string) *c
 		}
 		// Asked for the file, git also answers in a checkout that another user owns, as is common in CI.
 		from := "--local"
-		if file := filepath.Join(root, ".git", "config"); isFile(file) {
+		file := filepath.Join(root, ".git", "config")
+		if isFile(file) {
 			from = "--file=" + file
 		}
 		configuration, err := ask("config", from, "--includes", "--null", "--list")
 		for entry := range strings.SplitSeq(configuration, "\x00") {
-			if name, value, _ := strings.Cut(entry, "\n"); strings.HasPrefix(name, "remote.") && strings.HasSuffix(name, "url") {
+			name, value, _ := strings.Cut(entry, "\n")
+			if strings.HasPrefix(name, "remote.") && strings.HasSuffix(name, "url") {
 				keys = append(keys, urlKey(value))
 			}
 		}
@@ -78,8 +75,10 @@ func newCheckout(ctx context.Context, root string, isGit bool, urls []string) *c
 // checkoutAround takes a directory outside any checkout for a repository of its own.
 func (r *run) checkoutAround(dir string) *checkout {
 	root, isGit := source.CheckoutRoot(dir)
-	if root = realPath(root); !isGit {
-		if root = realPath(dir); within(r.workingDir, root) {
+	root = realPath(root)
+	if !isGit {
+		root = realPath(dir)
+		if within(r.workingDir, root) {
 			root = r.workingDir
 		}
 	}
@@ -115,44 +114,4 @@ func (c *checkout) list(dir string) ([]string, error) {
 func (c *checkout) isAt(revision string) bool {
 	revision = strings.TrimPrefix(revision, "refs/heads/")
 	return slices.Contains([]string{"", "HEAD", "main", "master"}, revision) || revision == c.branch() || revision == c.revision()
-}
-
-// urlKey is the same for a repository's HTTPS and SSH addresses, which people and Argo CD use side by side.
-func urlKey(address string) string {
-	address = strings.TrimSpace(address)
-	host, rest := "", address
-	if parsed, err := url.Parse(address); err == nil && strings.Contains(address, "://") {
-		host, rest = parsed.Hostname(), parsed.Path
-	} else if before, after, found := strings.Cut(address, ":"); found && !strings.Contains(before, "/") {
-		host, rest = before[strings.LastIndex(before, "@")+1:], after
-	}
-	if host == "" && filepath.IsAbs(rest) {
-		rest = realPath(rest)
-	}
-	return strings.TrimSuffix(strings.TrimSuffix(strings.ToLower(path.Join(host, rest)), ".git"), "/")
-}
-
-// withoutCredentials keeps a token in a URL out of a report.
-func withoutCredentials(text string) string {
-	if !strings.Contains(text, "@") {
-		return text
-	}
-	return regexp.MustCompile(`(https?://)[^/@\s]+@`).ReplaceAllString(text, "$1")
-}
-
-func git(ctx context.Context, dir string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", args...)
-	cmd.Dir = dir
-	// A git hook is told where its repository is, and git would go there from any directory.
-	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains([]string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"}, name)
-	}), "GIT_TERMINAL_PROMPT=0")
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("git %s: %w: %s", args[0], err, bytes.TrimSpace(stderr.Bytes()))
-	}
-	return string(out), nil
 }

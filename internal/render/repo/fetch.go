@@ -1,14 +1,15 @@
 package repo
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"slices"
 	"strings"
 	"sync"
 
-	"github.com/standdown/standdown/internal/render/repo/argo"
+	"github.com/standdown/standdown/internal/argocd"
+	"github.com/standdown/standdown/internal/render/boundary"
+	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/render/source"
 )
 
@@ -20,39 +21,28 @@ func (r *run) repository(home *checkout, url, revision string) (*checkout, error
 	remotes, err := home.remotes()
 	switch {
 	case url == "":
-		return nil, argo.NotCovered("its repoURL is empty; if a chart's values set it, commit the Application that gives them")
+		return nil, finding.Gap("its repoURL is empty; if a chart's values set it, commit the Application that gives them")
 	case slices.Contains(remotes, urlKey(url)):
 		return home, nil
 	case err != nil && len(r.RepoURLs) == 0:
 		return nil, fmt.Errorf("cannot tell whether %s is this checkout; name the checkout's URL with --repo-url: %w", url, err)
 	case strings.HasPrefix(url, "oci://"):
-		return nil, argo.NotCovered(url + " is an OCI artifact, which standdown does not read")
+		return nil, finding.Gap(url + " is an OCI artifact, which standdown does not read")
 	case !r.Fetch:
-		return nil, argo.NotCovered(url + " is not a remote of this checkout; pass --fetch, or --repo-url if it is this repository")
+		return nil, finding.Gap(url + " is not a remote of this checkout; pass --fetch, or --repo-url if it is this repository")
 	case strings.ContainsAny(revision, "*<>=^~: "):
-		return nil, argo.NotCovered(fmt.Sprintf("the revision %q of %s is a range of tags, which standdown does not resolve", revision, url))
+		return nil, finding.Gap(fmt.Sprintf("the revision %q of %s is a range of tags, which standdown does not resolve", revision, url))
 	}
 	return r.fetch(remote{url: url, revision: revision}, func(dir string) (string, error) {
-		for _, args := range [][]string{
-			{"init", "--quiet"},
-			{"remote", "add", "--", "origin", url},
-			{"fetch", "--quiet", "--depth=1", "--", "origin", cmp.Or(revision, "HEAD")},
-			{"checkout", "--quiet", "FETCH_HEAD"},
-			{"submodule", "update", "--quiet", "--init", "--recursive"},
-		} {
-			if _, err := git(r.ctx, dir, args...); err != nil {
-				return "", fmt.Errorf("%s: %w", url, err)
-			}
-		}
-		return dir, nil
+		return dir, boundary.Clone(r.ctx, url, revision, dir)
 	})
 }
 
-func (r *run) chart(s argo.Source) (*checkout, error) {
+func (r *run) chart(s argocd.Source) (*checkout, error) {
 	if !r.Fetch {
-		return nil, argo.NotCovered(fmt.Sprintf("the chart %s is at %s; pass --fetch", s.Chart, s.RepoURL))
+		return nil, finding.Gap(fmt.Sprintf("the chart %s is at %s; pass --fetch", s.Chart, s.RepoURL))
 	}
-	return r.fetch(remote{s.RepoURL, s.Chart, s.TargetRevision}, func(dir string) (string, error) {
+	return r.fetch(remote{url: s.RepoURL, chart: s.Chart, revision: s.TargetRevision}, func(dir string) (string, error) {
 		return source.PullChart(r.ctx, s.RepoURL, s.Chart, s.TargetRevision, dir)
 	})
 }

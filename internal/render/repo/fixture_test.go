@@ -1,12 +1,14 @@
 package repo
 
 import (
+	"cmp"
 	"fmt"
 	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/standdown/standdown/internal/render/boundary"
 	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/sample"
 )
@@ -59,7 +61,7 @@ func runGit(t *testing.T, dir string, args ...string) {
 	if _, err := exec.LookPath("git"); err != nil {
 		t.Fatal("these tests need git on the PATH")
 	}
-	if _, err := git(t.Context(), dir, append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...); err != nil {
+	if _, err := boundary.Git(t.Context(), dir, append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -83,22 +85,30 @@ func check(t *testing.T, options Options, paths ...string) finding.Report {
 	return report
 }
 
-// outline has the applications, the pairs and the findings of a report. A name alone was rendered.
+// outline has the applications, the pairs and the findings of a report. An application with no status
+// was rendered, and a pair with a question mark lacks its Deployment.
 func outline(r finding.Report) string {
 	var apps, pairs, findings []string
 	for _, a := range r.Applications {
 		apps = append(apps, strings.TrimSuffix(a.Name+":"+string(a.Status), ":rendered"))
 	}
 	for _, p := range r.Pairs {
-		pairs = append(pairs, p.Namespace+"/"+p.Deployment+map[bool]string{false: "?"}[p.DeploymentRendered])
+		name := p.Namespace + "/" + p.Deployment
+		if !p.DeploymentRendered {
+			name += "?"
+		}
+		pairs = append(pairs, name)
 	}
 	for _, f := range r.Findings {
-		findings = append(findings, f.Name+"@"+filepath.ToSlash(f.File))
+		// Nearly every sound pair has these, and they have a test of their own.
+		if f.Name != finding.GapOnWayIn.Name && f.Name != finding.GapOnWayBack.Name {
+			findings = append(findings, f.Name+"@"+filepath.ToSlash(f.File))
+		}
 	}
 	return fmt.Sprint(apps, pairs, findings)
 }
 
-type story struct {
+type checkCase struct {
 	name    string
 	files   sample.Files
 	options Options
@@ -109,14 +119,14 @@ type story struct {
 	says string
 }
 
-func tell(t *testing.T, stories []story) {
-	for _, s := range stories {
-		t.Run(s.name, func(t *testing.T) {
-			enter(t, s.files)
-			report := check(t, s.options, strings.Fields(s.paths+map[bool]string{true: "."}[s.paths == ""])...)
+func runCases(t *testing.T, cases []checkCase) {
+	for _, c := range cases {
+		t.Run(c.name, func(t *testing.T) {
+			enter(t, c.files)
+			report := check(t, c.options, strings.Fields(cmp.Or(c.paths, "."))...)
 			text := string(finding.Text(report.Findings, false)) + string(report.Coverage())
-			if got := outline(report); got != s.want || !strings.Contains(text, s.says) {
-				t.Errorf("\n got %s\nwant %s, saying %q\n%s", got, s.want, s.says, text)
+			if got := outline(report); got != c.want || !strings.Contains(text, c.says) {
+				t.Errorf("\n got %s\nwant %s, saying %q\n%s", got, c.want, c.says, text)
 			}
 		})
 	}

@@ -2,143 +2,146 @@ package repo
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"strings"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/json"
-
+	"github.com/standdown/standdown/internal/argocd"
 	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/render/manifest"
-	"github.com/standdown/standdown/internal/render/repo/argo"
 	"github.com/standdown/standdown/transform"
 )
 
+// judging is the work on one report.
+type judging struct {
+	*run
+	// judged are the units that have manifests.
+	judged  []*unit
+	notRead unread
+	// argoCDs searches the checkouts, so it waits until a rule is asked for.
+	argoCDs func() []argoCD
+}
+
 // judge makes the report.
-func (r *run) judge(units []*unit) (report finding.Report) {
-	judged := filter(units, func(u *unit) bool { return u.part != nil })
-	parts, settings := make([]*transform.Part, len(judged)), make([]transform.Setting, len(judged))
-	notRead := unread(filter(units, func(u *unit) bool { return u.kind != finding.KindPath && !u.isWhole() }))
-	argoCDs := sync.OnceValue(func() []argoCD { return r.findArgoCDs(units) })
-	for i, u := range judged {
-		parts[i], settings[i] = u.part, r.settingOf(u, judged, notRead, argoCDs)
+func (r *run) judge(units []*unit) finding.Report {
+	j := &judging{
+		run:     r,
+		judged:  filter(units, func(u *unit) bool { return u.part != nil }),
+		notRead: filter(units, func(u *unit) bool { return u.kind != finding.KindPath && !u.isWhole() }),
+		argoCDs: sync.OnceValue(func() []argoCD { return r.findArgoCDs(units) }),
 	}
-	applicationsOf := map[finding.Finding][]string{}
+	verdicts := j.verdicts()
+	report := finding.Report{Findings: j.findings(verdicts), Pairs: j.pairs(verdicts)}
+	for i, u := range j.judged {
+		recordMissingDeployments(u, verdicts[i], j.notRead)
+	}
+	for _, u := range units {
+		if !u.isWhole() || !u.isUnlisted && u.kind != argocd.KindApplicationSet {
+			report.Applications = append(report.Applications, u.summary())
+		}
+	}
+	slices.SortStableFunc(report.Applications, func(a, b finding.Application) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.File, b.File))
+	})
+	return report
+}
+
+func (j *judging) verdicts() []transform.Verdict {
+	var parts []*transform.Part
+	var settings []transform.Setting
+	for _, u := range j.judged {
+		parts = append(parts, u.part)
+		settings = append(settings, j.settingOf(u))
+	}
 	verdicts := transform.Judge(parts, settings)
-	for i, verdict := range verdicts {
-		judged[i].note(verdict.Err)
-		judged[i].hasPair = len(verdict.Pairs) > 0
+	for i, u := range j.judged {
+		u.record(verdicts[i].Err)
+		u.hasPair = len(verdicts[i].Pairs) > 0
 	}
-	for i, verdict := range verdicts {
-		u := judged[i]
-		for _, f := range verdict.Findings {
-			if r.concernsNoPair(u, f) || r.mayNeedNoDrain(u, f, verdict.Pairs, notRead) {
-				continue
-			}
-			if applicationsOf[f] = append(applicationsOf[f], u.name); u.app == nil || isDeclaration(f.Object) {
-				applicationsOf[f] = []string{""}
+	return verdicts
+}
+
+func (j *judging) findings(verdicts []transform.Verdict) (all []finding.Finding) {
+	unitsOf := map[finding.Finding][]*unit{}
+	for i, u := range j.judged {
+		for _, f := range verdicts[i].Findings {
+			if !j.isHarmless(u, f, verdicts[i].Pairs) {
+				unitsOf[f] = append(unitsOf[f], u)
 			}
 		}
-		for _, p := range verdict.Pairs {
-			report.Pairs = append(report.Pairs, finding.Pair{
+	}
+	for f, units := range unitsOf {
+		isDeclaration := f.Object.Kind == argocd.KindApplication || f.Object.Kind == argocd.KindApplicationSet
+		inPath := slices.ContainsFunc(units, func(u *unit) bool { return !u.isDeployed() })
+		// Several Applications may share the file, and the finding need not be true of all.
+		if !isDeclaration && !inPath {
+			f.Message += " (" + namesByKind(units) + ")"
+		}
+		all = append(all, f)
+	}
+	return finding.Sorted(all)
+}
+
+// namesByKind names units by kind, as in "Applications eu, us".
+func namesByKind(units []*unit) string {
+	namesOf := map[string][]string{}
+	for _, u := range units {
+		namesOf[u.kind] = append(namesOf[u.kind], u.name)
+	}
+	var groups []string
+	for _, kind := range slices.Sorted(maps.Keys(namesOf)) {
+		names := slices.Compact(slices.Sorted(slices.Values(namesOf[kind])))
+		if len(names) > 1 {
+			kind += "s"
+		}
+		groups = append(groups, kind+" "+finding.Some(names, 3))
+	}
+	return strings.Join(groups, "; ")
+}
+
+func (j *judging) pairs(verdicts []transform.Verdict) (all []finding.Pair) {
+	for i, u := range j.judged {
+		for _, p := range verdicts[i].Pairs {
+			all = append(all, finding.Pair{
 				Cluster: u.cluster, Namespace: p.Namespace, Deployment: p.Deployment, Rollouts: p.Rollouts,
 				Drainer: p.Drainer, Application: u.name, DeploymentRendered: p.DeploymentRendered,
 			})
 		}
 	}
-	for f, names := range applicationsOf {
-		report.Findings = append(report.Findings, inApplications(f, names))
-	}
-	for _, u := range units {
-		if !u.isWhole() || !u.isQuiet && u.kind != argo.KindApplicationSet {
-			report.Applications = append(report.Applications, u.summary())
-		}
-	}
-	report.Findings = finding.Sorted(report.Findings)
-	slices.SortStableFunc(report.Applications, func(a, b finding.Application) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.File, b.File))
-	})
-	slices.SortStableFunc(report.Pairs, func(a, b finding.Pair) int {
+	slices.SortStableFunc(all, func(a, b finding.Pair) int {
 		return cmp.Or(cmp.Compare(a.Cluster, b.Cluster), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Deployment, b.Deployment), cmp.Compare(a.Application, b.Application))
 	})
-	return report
+	return all
 }
 
-// concernsNoPair holds for the ignore rule of an Application that is known to have no pair. Most such
-// rules are for an autoscaler. Whoever names the file itself is still told.
-func (r *run) concernsNoPair(parent *unit, f finding.Finding) bool {
-	if f.Name != finding.IgnoreRuleIncomplete.Name || r.namedFiles[identity(f.File)] {
-		return false
+func (j *judging) settingOf(u *unit) transform.Setting {
+	s := transform.Setting{
+		Guarded:  j.Guarded,
+		Unread:   func(namespace string) string { return namesWithOr(j.notRead.mayHaveDeploymentOf(u, namespace)) },
+		Nearness: func(i int) int { return rankAsNeighbour(u, j.judged[i]) },
 	}
-	owners := filter(parent.children, func(u *unit) bool { return u.kind == f.Object.Kind && u.name == f.Object.Name })
-	return len(owners) > 0 && !slices.ContainsFunc(owners, mayHavePair)
-}
-
-func mayHavePair(u *unit) bool {
-	return u.hasPair || !u.isWhole() || u.kind == argo.KindApplicationSet && slices.ContainsFunc(u.children, mayHavePair)
-}
-
-func isDeclaration(o finding.Object) bool {
-	return o.Kind == argo.KindApplication || o.Kind == argo.KindApplicationSet
-}
-
-// inApplications says for which of the Applications that share a file a finding holds, unless a path has it too.
-func inApplications(f finding.Finding, names []string) finding.Finding {
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	switch {
-	case names[0] == "":
-	case len(names) == 1:
-		f.Message += " (Application " + names[0] + ")"
-	default:
-		f.Message += " (Applications " + finding.Some(names, 3) + ")"
-	}
-	return f
-}
-
-// settingOf joins no path with another: nothing says where either is deployed.
-func (r *run) settingOf(u *unit, judged []*unit, notRead unread, argoCDs func() []argoCD) transform.Setting {
-	s := transform.Setting{Guarded: r.Guarded}
-	s.Unread = func(namespace string) string { return alternatives(notRead.beside(u, namespace)) }
-	if u.app == nil {
-		return s
-	}
-	s.Replaces = u.app.Spec.HasSyncOption(argo.Replace)
-	s.KeepsCount = func(deployment *manifest.Object, namespace, manager string) bool {
-		if !u.app.Spec.HasSyncOption(argo.RespectIgnoreDifferences) {
-			return false
-		}
-		o, err := placed(deployment, namespace)
-		hides := func(rules []argo.IgnoreRule) bool {
-			return slices.ContainsFunc(rules, func(rule argo.IgnoreRule) bool { return rule.HidesCount(o, manager) })
-		}
-		return err == nil && (hides(u.app.Spec.IgnoreDifferences) || holdsInNearest(u, argoCDs(), hides))
-	}
-	s.Nearness = func(i int) int {
-		const sameClusterByName = 1 << 20
-		switch other := judged[i]; {
-		case other.app == nil || !argo.MayBeOneCluster(u.cluster, other.cluster):
-			return -1
-		case other.cluster == u.cluster:
-			return sameClusterByName + u.nearness(other, other.at.File)
-		default:
-			return u.nearness(other, other.at.File)
+	if u.app != nil {
+		s.Replaces = u.app.Spec.HasSyncOption(argocd.Replace)
+		s.KeepsCount = func(deployment *manifest.Object, _, writer string) bool {
+			return u.app.Spec.HasSyncOption(argocd.RespectIgnoreDifferences) && j.ignoresCount(u, deployment, writer)
 		}
 	}
 	return s
 }
 
-// placed returns an object as Argo CD compares it: in the destination's namespace, if it names none.
-func placed(o *manifest.Object, namespace string) (*unstructured.Unstructured, error) {
-	data, err := o.JSON()
-	if err != nil {
-		return nil, err
+// rankAsNeighbour ranks another unit as the place of what one refers to and lacks. It is negative if the two are not
+// known to land together, as two paths never are.
+func rankAsNeighbour(u, other *unit) int {
+	const sameClusterByName = 1 << 20
+	switch {
+	case u.declaresHelmRelease(other) || other.declaresHelmRelease(u):
+		return sameClusterByName
+	case !u.isDeployed() || !other.isDeployed() || !argocd.MayBeOneCluster(u.cluster, other.cluster):
+		return -1
+	case other.cluster == u.cluster:
+		return sameClusterByName + u.nearness(other, other.at.File)
+	default:
+		return u.nearness(other, other.at.File)
 	}
-	result := &unstructured.Unstructured{}
-	if err := json.Unmarshal(data, &result.Object); err != nil {
-		return nil, err
-	}
-	result.SetAPIVersion(o.APIVersion)
-	result.SetKind(o.Kind)
-	result.SetNamespace(cmp.Or(o.Namespace, namespace))
-	return result, nil
 }

@@ -17,11 +17,11 @@ func TestWhatLandsTogetherIsJudgedTogether(t *testing.T) {
 		return sample.With(app, `server: "https://kubernetes.default.svc"`, cluster)
 	}
 	atZero, sizeless := sample.With(deployment, "replicas: 5", "replicas: 0"), sample.With(rollout, "  replicas: 5\n", "")
-	tell(t, []story{
+	runCases(t, []checkCase{
 		{name: "a split pair", files: split(b), want: "[a b] [shop/web] [replicas-declared@a/d.yaml]", says: "standdown/rollout: web"},
 		{name: "in-cluster by name", files: split(toCluster(b, "name: in-cluster")), want: "[a b] [shop/web] [replicas-declared@a/d.yaml]"},
-		{name: "another namespace", files: split(sample.With(b, "shop", "blog")), want: "[a b] [blog/web?]" + apart},
-		{name: "another cluster", files: split(toCluster(b, "name: eu")), want: "[a b] [shop/web?]" + apart},
+		{name: "another namespace", files: split(sample.With(b, "shop", "blog")), want: "[a b:partly-rendered] [blog/web?]" + apart},
+		{name: "another cluster", files: split(toCluster(b, "name: eu")), want: "[a b:partly-rendered] [shop/web?]" + apart},
 		{
 			name:  "a cluster's name and an address",
 			files: sample.Files{"apps.yaml": sample.Join(toCluster(a, "server: 'https://eu.example.com'"), toCluster(b, "name: eu")), "a/d.yaml": deployment, "b/r.yaml": rollout},
@@ -87,7 +87,7 @@ func TestADeploymentThatWasNotReadMayBeDeclaredAtZero(t *testing.T) {
 		remote := sample.With(remoteChart("a"), "chart: web", "chart: web, helm: {"+helm+"}")
 		return sample.Files{"apps.yaml": sample.Join(remote, application("b", "path: b")), "b/r.yaml": undrained, "a/values.yaml": values}
 	}
-	tell(t, []story{
+	runCases(t, []checkCase{
 		{name: "inline values", files: chart(`values: "image: a\nreplicaCount: 0"`, ""), want: noted},
 		{name: "a parameter", files: chart("parameters: [{name: server.replicas, value: '0'}]", ""), want: noted},
 		{name: "a value file", files: chart("valueFiles: [$values/a/values.yaml]", "replicas: 0"), want: noted},
@@ -95,11 +95,11 @@ func TestADeploymentThatWasNotReadMayBeDeclaredAtZero(t *testing.T) {
 		{
 			name:  "a Flux HelmRelease",
 			files: sample.Files{"web/r.yaml": undrained, "web/h.yaml": "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: a}, spec: {values: {replicaCount: 0}}}"},
-			want:  "[web:partly-rendered] [/web?] [deployment-not-rendered@web/r.yaml]",
+			want:  "[a:not-covered web] [/web?] [deployment-not-rendered@web/r.yaml]",
 		},
 		{
 			name:  "a remote base",
-			files: sample.Files{"web/r.yaml": undrained, "web/kustomization.yaml": "resources: ['https://git.example.com/others/web//base', r.yaml]\nreplicas: [{name: other, count: 0}]"},
+			files: sample.Files{"web/r.yaml": undrained, "web/kustomization.yaml": "resources: ['https://git.example.com/others/web//base', r.yaml]\npatches: [{target: {name: other}, patch: '- {op: add, path: /spec/replicas, value: 0}'}]"},
 			want:  "[web:partly-rendered] [/web?] [deployment-not-rendered@web/r.yaml]",
 		},
 	})
@@ -107,10 +107,11 @@ func TestADeploymentThatWasNotReadMayBeDeclaredAtZero(t *testing.T) {
 
 func TestHowAnApplicationSyncsDecides(t *testing.T) {
 	const (
-		quiet    = "[web] [shop/web] []"
-		declared = "[web] [shop/web] [replicas-declared@web/pair.yaml]"
-		replace  = "syncPolicy: {syncOptions: [Replace=true]}"
-		plugin   = "path: web, plugin: {name: standdown}"
+		quiet     = "[web] [shop/web] []"
+		declared  = "[web] [shop/web] [replicas-declared@web/pair.yaml]"
+		undecided = "[web:partly-rendered] [shop/web] [replicas-declared@web/pair.yaml]"
+		replace   = "syncPolicy: {syncOptions: [Replace=true]}"
+		plugin    = "path: web, plugin: {name: standdown}"
 	)
 	web := func(source string, spec ...string) sample.Files {
 		return sample.Files{"argo/web.yaml": application("web", source, spec...), "web/pair.yaml": webPair}
@@ -132,16 +133,16 @@ func TestHowAnApplicationSyncsDecides(t *testing.T) {
 		return "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: argocd-cm}\ndata: {" + data + "}\n"
 	}
 	guarded := Options{Guarded: true}
-	tell(t, []story{
+	runCases(t, []checkCase{
 		{name: "a rule that is respected", files: web("path: web", ignoreCount, respect), want: quiet},
 		{name: "one that is not", files: web("path: web", ignoreCount), want: "[web] [shop/web] [ignore-rule-incomplete@argo/web.yaml replicas-declared@web/pair.yaml]"},
 		{name: "one in an Application with no pair", files: with(web("path: web", ignoreCount), "web/pair.yaml", deployment), want: "[web] [] []"},
 		{
-			name: "unless its directory is named", paths: "argo", files: with(web("path: web", ignoreCount), "web/pair.yaml", deployment, "argo/root.yaml", application("root", "path: argo")),
-			want: "[root web] [] [ignore-rule-incomplete@argo/web.yaml]",
+			name: "also if its directory is named", paths: "argo", files: with(web("path: web", ignoreCount), "web/pair.yaml", deployment, "argo/root.yaml", application("root", "path: argo")),
+			want: "[root web] [] []",
 		},
 		{
-			name:  "or it was not read",
+			name:  "but not if it was not read",
 			files: with(web("path: web", ignoreCount, respect), "argo/far.yaml", sample.With(application("far", "chart: web", ignoreCount), origin, "https://charts.example.com")),
 			want:  "[far:not-covered web] [shop/web] [ignore-rule-incomplete@argo/far.yaml]",
 		},
@@ -161,7 +162,8 @@ func TestHowAnApplicationSyncsDecides(t *testing.T) {
 		{name: "jq", files: jq(`select(.metadata.name | startswith("w")) | .spec.replicas`), want: quiet},
 		{name: "jq that selects others", files: jq(`select(.metadata.labels.canary == "true") | .spec.replicas`), want: declared},
 		{name: "jq that matches only git's count", files: jq(`.spec.replicas | select(. > 0)`), want: declared},
-		{name: "broken jq", files: jq(`.spec.replicas |`), want: declared},
+		{name: "broken jq", files: jq(`.spec.replicas |`), want: undecided, says: "it is not valid"},
+		{name: "jq that would never end", files: jq(`last(repeat(.)).spec.replicas`), want: undecided, says: "it uses the function repeat"},
 		{name: "argocd-cm", files: with(web("path: web", respect), "install/cm.yaml", settings(key)), want: quiet},
 		{name: "argocd-cm without the option", files: with(web("path: web"), "install/cm.yaml", settings(key)), want: declared},
 		{name: "argocd-cm for all", files: with(web("path: web", respect), "install/cm.yaml", settings(strings.Replace(key, "apps_Deployment", "all", 1))), want: quiet},

@@ -1,14 +1,11 @@
 package repo
 
 import (
-	"bytes"
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/yaml"
@@ -19,7 +16,8 @@ const chartFile = "Chart.yaml"
 // marker returns the file that makes a directory a kustomization or a chart, if it has one.
 func marker(dir string) string {
 	for _, name := range append(konfig.RecognizedKustomizationFileNames(), chartFile) {
-		if file := filepath.Join(dir, name); isFile(file) {
+		file := filepath.Join(dir, name)
+		if isFile(file) {
 			return file
 		}
 	}
@@ -46,15 +44,19 @@ func (r *run) bundle(markerFile string) bundle {
 		return known.(bundle)
 	}
 	dir := filepath.Dir(markerFile)
-	b, names := readKustomization(markerFile)
+	var b bundle
+	var names []string
 	if isChart(markerFile) {
-		b, names = readChart(dir)
+		b, names = r.readChart(dir)
+	} else {
+		b, names = r.readKustomization(markerFile)
 	}
 	for _, name := range names {
 		if !filepath.IsAbs(name) {
 			name = filepath.Join(dir, name)
 		}
-		if used := cmp.Or(marker(name), name); isFile(used) {
+		used := cmp.Or(marker(name), name)
+		if isFile(used) {
 			b.uses = append(b.uses, identity(used))
 		}
 	}
@@ -70,7 +72,7 @@ func identity(file string) string {
 	return realPath(file)
 }
 
-func readKustomization(file string) (bundle, []string) {
+func (r *run) readKustomization(file string) (bundle, []string) {
 	type withPath struct{ Path string }
 	var k struct {
 		Kind                                                                          string
@@ -79,7 +81,7 @@ func readKustomization(file string) (bundle, []string) {
 		HelmGlobals                                                                   struct{ ChartHome string }
 		HelmCharts                                                                    []struct{ Name, ValuesFile string }
 	}
-	_ = yaml.Unmarshal(readText(file), &k)
+	_ = yaml.Unmarshal(r.readText(file), &k)
 	names := slices.Concat(k.Resources, k.Bases, k.Components, k.PatchesStrategicMerge, k.Generators, k.Transformers)
 	for _, patch := range append(k.Patches, k.PatchesJSON6902...) {
 		names = append(names, patch.Path)
@@ -90,12 +92,12 @@ func readKustomization(file string) (bundle, []string) {
 	return bundle{fragment: k.Kind == "Component"}, slices.DeleteFunc(names, func(name string) bool { return name == "" })
 }
 
-func readChart(dir string) (bundle, []string) {
+func (r *run) readChart(dir string) (bundle, []string) {
 	var chart struct {
 		Type         string
 		Dependencies []struct{ Repository string }
 	}
-	_ = yaml.Unmarshal(readText(filepath.Join(dir, chartFile)), &chart)
+	_ = yaml.Unmarshal(r.readText(filepath.Join(dir, chartFile)), &chart)
 	names := []string{"values.yaml"}
 	for _, dependency := range chart.Dependencies {
 		if local, found := strings.CutPrefix(dependency.Repository, "file://"); found {
@@ -122,31 +124,10 @@ func (r *run) closure(markerFile string) []string {
 		}
 		for _, used := range r.bundle(files[i]).uses {
 			if !seen[used] {
-				seen[used], files = true, append(files, used)
+				seen[used] = true
+				files = append(files, used)
 			}
 		}
 	}
 	return files
-}
-
-// topics is what files speak of. It only spares the work of rendering those that cannot matter.
-type topics struct{ applications, workloadRef bool }
-
-// applicationKind also finds the community's chart that makes Applications from its values.
-var applicationKind = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)kind["']?\s*:\s*["']?Application(Set)?\b|name["']?\s*:\s*["']?argocd-apps\b`)
-})
-
-func (r *run) topicsOf(files ...string) (all topics) {
-	for _, file := range files {
-		t, known := r.topics[file]
-		if !known {
-			text := readText(file)
-			t.workloadRef = bytes.Contains(text, []byte("workloadRef"))
-			t.applications = bytes.Contains(text, []byte("argoproj")) && applicationKind().Match(text)
-			r.topics[file] = t
-		}
-		all = topics{all.applications || t.applications, all.workloadRef || t.workloadRef}
-	}
-	return all
 }

@@ -1,29 +1,24 @@
 package repo
 
 import (
-	"bytes"
-	"fmt"
 	"path/filepath"
 	"slices"
 
-	"github.com/standdown/standdown/internal/pair"
 	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/render/manifest"
-	"github.com/standdown/standdown/internal/render/repo/argo"
 )
 
 // remainder returns what is left under a path. If there are Applications, or the path is an application
-// itself, the rest may never be deployed, or only with other values: what could hold a pair is only listed.
-func (r *run) remainder(n *named, following bool, isLeft func(*unit) bool) (units []*unit) {
+// itself, the rest may never be deployed, or only with other values: what could have a pair is only listed.
+func (r *run) remainder(n *namedPath, following bool, isLeft func(*unit) bool) (units []*unit) {
 	reason := "it has a workloadRef, but no Application that was read leads to it; name it to check it by itself"
 	listOnly := following
 	if !following && (n.hasWorkload || !n.isPlain) && n.checkout != nil && realPath(n.name) != n.checkout.root {
-		reason, listOnly = "it has a workloadRef, but is no part of "+n.name+"; name it to check it", true
+		reason = noPartOf(n.name)
+		listOnly = true
 	}
 	list := func(name, reason string) {
-		u := r.pathUnit(n.checkout, name)
-		u.note(argo.NotCovered(reason))
-		units = append(units, u)
+		units = append(units, r.notCoveredPath(n.checkout, name, finding.Gap(reason)))
 	}
 	for _, u := range filter(n.bundles, isLeft) {
 		if !listOnly {
@@ -34,26 +29,32 @@ func (r *run) remainder(n *named, following bool, isLeft func(*unit) bool) (unit
 	}
 	dirs := map[string]bool{}
 	for _, u := range filter(n.loose, isLeft) {
-		switch dir := filepath.Dir(u.name); {
+		dir := filepath.Dir(u.name)
+		switch {
 		case u.topics.applications && !u.isWhole():
 			broken := r.pathUnit(n.checkout, u.name)
-			broken.gaps, broken.failures = u.gaps, u.failures
+			broken.coverage = u.coverage
 			units = append(units, broken)
 		case u.topics.applications:
 			file := r.pathUnit(n.checkout, u.name)
-			file.isQuiet = !u.hasWorkload
-			file.read = func() { r.readInputs(file, []manifest.File{{Name: u.name, Data: readText(u.is)}}, nil) }
+			file.isUnlisted = !u.hasWorkload
+			file.read = func() { r.readInputs(file, []manifest.File{{Name: u.name, Data: r.readText(u.standsFor)}}, nil) }
 			units = append(units, file)
 		case n.isNamedFile:
 		case listOnly:
 			list(u.name, reason)
 		case marker(dir) != "":
-			list(u.name, "it has a workloadRef, but is no part of "+marker(dir)+"; name it to check it")
+			list(u.name, noPartOf(marker(dir)))
 		case !dirs[dir]:
-			dirs[dir], units = true, append(units, r.foundPath(n.checkout, dir))
+			dirs[dir] = true
+			units = append(units, r.foundPath(n.checkout, dir))
 		}
 	}
-	return units
+	return append(units, filter(n.forOtherTools, isLeft)...)
+}
+
+func noPartOf(path string) string {
+	return "it has a workloadRef, but is no part of " + path + "; name it to check it"
 }
 
 // foundPath is a chart, a kustomization or a directory that nobody named.
@@ -65,34 +66,6 @@ func (r *run) foundPath(c *checkout, dir string) *unit {
 			inputs = slices.DeleteFunc(inputs, func(f manifest.File) bool { return isForAnotherTool(f, false) })
 		}
 		r.readInputs(u, inputs, err)
-		u.note(unreadReleases(u))
-		if u.isWhole() && !u.hasWorkloadRef && isChart(u.is) && slices.ContainsFunc(r.closure(u.is), isRolloutTemplate) {
-			u.note(argo.NotCovered("its own values leave out a Rollout with a workloadRef; name it, and pass the values that turn that on with --helm-value-files"))
-		}
 	}
 	return u
-}
-
-// unreadReleases keeps a repository for Flux from passing as if its charts had been read.
-func unreadReleases(u *unit) error {
-	var names []string
-	for _, o := range u.objects {
-		if isRelease(o) {
-			names = append(names, o.Name)
-		}
-	}
-	if len(names) == 0 {
-		return nil
-	}
-	return argo.NotCovered(fmt.Sprintf("standdown does not render the chart of a Flux HelmRelease (%s)", finding.Some(names, 3)))
-}
-
-func isRelease(o *manifest.Object) bool {
-	return o.Kind == "HelmRelease" && pair.Group(o.APIVersion) == "helm.toolkit.fluxcd.io"
-}
-
-// isRolloutTemplate is false for the Rollout's CRD, which has both words too.
-func isRolloutTemplate(file string) bool {
-	text := readText(file)
-	return bytes.Contains(text, []byte("workloadRef")) && bytes.Contains(text, []byte("\nkind: Rollout"))
 }

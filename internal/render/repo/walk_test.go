@@ -17,7 +17,7 @@ import (
 func TestApplicationsAreFollowed(t *testing.T) {
 	const declared = "[shop/web] [replicas-declared@web/pair.yaml]"
 	web := application("web", "path: web")
-	tell(t, []story{
+	runCases(t, []checkCase{
 		{name: "a file anywhere", files: sample.Files{".argo/a/web.yml": web, "web/pair.yaml": webPair}, want: "[web] " + declared, says: "(Application web)"},
 		{name: "a file that is named", paths: "web.yaml", files: sample.Files{"web.yaml": web, "web/pair.yaml": webPair}, want: "[web web.yaml] " + declared},
 		{name: "from a subdirectory", paths: "argo", files: sample.Files{"argo/web.yaml": web, "web/pair.yaml": webPair}, want: "[web] " + declared},
@@ -71,6 +71,14 @@ func TestApplicationsAreFollowed(t *testing.T) {
 			want: "[a b] [shop/web] [replicas-declared@apps/a/pair.yaml]",
 		},
 		{
+			name: "a generator's file with JSON's own escapes",
+			files: sample.Files{
+				"set.yaml":      applicationSet("{git: {repoURL: '"+origin+"', files: [{path: 'sites/*.json'}]}}", application("'{{name}}'", "path: '{{dir}}'")),
+				"sites/eu.json": `{"name": "w\u0065b", "dir": ".\/web", "team": "\ud83d\ude80"}`, "web/pair.yaml": webPair,
+			},
+			want: "[web] " + declared,
+		},
+		{
 			name:  "another checkout, and a page that quotes an Application",
 			files: sample.Files{"web.yaml": web, "web/pair.yaml": webPair, "tool/.git/HEAD": "", "tool/a.yaml": application("tool", "path: x"), "docs/a.yaml": "text: |\n  " + strings.ReplaceAll(web, "\n", "\n  ")},
 			want:  "[web] " + declared,
@@ -92,7 +100,7 @@ func TestWhatWasNotReadIsSaid(t *testing.T) {
 	other := func(text string) sample.Files { return with(sample.Files{"argo/other.yaml": text}) }
 	const rest = " web] [shop/web] [replicas-declared@web/pair.yaml]"
 	foreign := sample.With(application("other", "path: web"), "https://git.example.com/team", "https://user:secret@git.example.com/others")
-	tell(t, []story{
+	runCases(t, []checkCase{
 		{name: "a missing path", files: other(application("other", "path: gone")), want: "[other:failed" + rest, says: "failed: Application other (argo/other.yaml:2): the path gone is not"},
 		{name: "a path outside", files: other(application("other", "path: ../..")), want: "[other:failed" + rest, says: "outside the repository"},
 		{name: "a path on another branch", files: other(application("other", "path: gone, targetRevision: live")), want: "[other:not-covered" + rest, says: "revision live"},
@@ -155,7 +163,7 @@ func TestASubmoduleThatIsNotCheckedOutIsNotCovered(t *testing.T) {
 }
 
 func TestReadingNothingFails(t *testing.T) {
-	tell(t, []story{
+	runCases(t, []checkCase{
 		{name: "no manifest", files: sample.Files{"values.yaml": "replicas: 3"}, want: "[.:failed] [] []"},
 		{name: "no file", files: sample.Files{"README.md": ""}, want: "[.:failed] [] []", says: "has no manifests"},
 		{name: "an empty stream", paths: "-", options: Options{Stdin: stdin("")}, files: sample.Files{}, want: "[stdin:failed] [] []"},
@@ -178,19 +186,19 @@ func TestPathsWithNoApplication(t *testing.T) {
 		"part/kustomization.yaml": "kind: Component\napiVersion: kustomize.config.k8s.io/v1alpha1\npatches: [{path: missing.yaml}]",
 		"plain/d.yaml":            deployment, "plain/r.yaml": undrained, "plain/old/r.yaml": rollout, "values/a.yaml": "a: b",
 	}
-	tell(t, []story{
-		{name: "outermost", files: files, want: "[eu plain plain/old] [/web /web? eu/web] [deployment-not-rendered@plain/old/r.yaml never-drained@plain/r.yaml]"},
+	runCases(t, []checkCase{
+		{name: "outermost", files: files, want: "[eu plain plain/old:partly-rendered] [/web /web? eu/web] [deployment-not-rendered@plain/old/r.yaml never-drained@plain/r.yaml]"},
 		{
 			name: "each by itself", files: files, paths: "base eu plain values",
 			want: "[base eu plain plain/old/r.yaml:not-covered values:not-covered] [/web /web eu/web] [replicas-declared@base/pair.yaml never-drained@plain/r.yaml]",
 		},
 		{
-			name: "a Flux HelmRelease may hold the Deployment",
+			name: "a Flux HelmRelease may have the Deployment",
 			files: sample.Files{
 				"web/kustomization.yaml": "resources: [release.yaml, r.yaml]", "web/r.yaml": undrained,
 				"web/release.yaml": "{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: shop}}",
 			},
-			want: "[web:partly-rendered] [/web?] [deployment-not-rendered@web/r.yaml never-drained@web/r.yaml]", says: "HelmRelease (shop)",
+			want: "[shop:not-covered web] [/web?] [deployment-not-rendered@web/r.yaml never-drained@web/r.yaml]", says: "may be in HelmRelease shop",
 		},
 		{
 			name:  "a file that its kustomization leaves out",
@@ -229,6 +237,7 @@ func TestFetchGetsAnotherRepository(t *testing.T) {
 	})
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
+	t.Setenv("GIT_ALLOW_PROTOCOL", "file")
 	// As in a pre-commit hook.
 	t.Setenv("GIT_DIR", filepath.Join(root, ".git"))
 	for fetch, want := range map[bool]string{

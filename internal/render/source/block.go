@@ -19,7 +19,7 @@ import (
 	"github.com/standdown/standdown/internal/render/option"
 )
 
-// blockNames are the keys in spec.source, and the options that hold the same.
+// blockNames are the keys in spec.source, and the options of the same names.
 var blockNames = map[option.Scope]string{option.Helm: "helm", option.Kustomize: "kustomize", option.Directory: "directory"}
 
 // fields is a block by its keys, which unlike a struct tells a false that is given from none.
@@ -27,15 +27,28 @@ type fields map[string]json.RawMessage
 
 // part is what one option, or the Spec, says about one kind of source.
 type part struct {
+	// origin is the option's name, or "spec.source".
 	origin string
 	kind   option.Scope
 	fields fields
-	// defaulted is set for what comes from the environment, and insists for a block that chooses its kind.
-	defaulted, insists bool
+	// defaulted is set for what comes from the environment.
+	defaulted bool
+	// choosesKind is set for a whole block that the user gave.
+	choosesKind bool
 }
 
-// parts gives every way of making a setting the same form.
+// parts returns the Spec, the single options and the options that are whole blocks, all in one form.
 func (r Request) parts() ([]part, error) {
+	typed, err := r.typedParts()
+	if err != nil {
+		return nil, err
+	}
+	blocks, err := blockParts(r.Options)
+	return append(typed, blocks...), err
+}
+
+// typedParts returns a part for the Spec, and one for each single option that is set.
+func (r Request) typedParts() ([]part, error) {
 	o := r.Options
 	var parameters []HelmParameter
 	for _, name := range slices.Sorted(maps.Keys(o.HelmParameters)) {
@@ -58,7 +71,7 @@ func (r Request) parts() ([]part, error) {
 		{"directory-include", Spec{Directory: &Directory{Include: o.DirectoryInclude}}},
 		{"directory-exclude", Spec{Directory: &Directory{Exclude: o.DirectoryExclude}}},
 	} {
-		for _, kind := range typed.spec.normalised().kinds() {
+		for _, kind := range typed.spec.withoutEmptyBlocks().kinds() {
 			var blocks map[string]fields
 			data, err := json.Marshal(typed.spec)
 			if err := cmp.Or(err, json.Unmarshal(data, &blocks)); err != nil {
@@ -67,6 +80,12 @@ func (r Request) parts() ([]part, error) {
 			parts = append(parts, part{origin: typed.origin, kind: kind, fields: blocks[blockNames[kind]], defaulted: slices.Contains(o.Defaulted, typed.origin)})
 		}
 	}
+	return parts, nil
+}
+
+// blockParts returns a part for each of the options helm, kustomize and directory that is set.
+func blockParts(o option.Source) ([]part, error) {
+	var parts []part
 	texts := map[option.Scope]string{option.Helm: o.HelmBlock, option.Kustomize: o.KustomizeBlock, option.Directory: o.DirectoryBlock}
 	for _, kind := range slices.Sorted(maps.Keys(texts)) {
 		if texts[kind] == "" {
@@ -82,7 +101,8 @@ func (r Request) parts() ([]part, error) {
 			return nil, fmt.Errorf("option %s: %w", name, err)
 		}
 		defaulted := slices.Contains(o.Defaulted, name)
-		parts = append(parts, part{name, kind, block, defaulted, !defaulted && len(spec.normalised().kinds()) > 0})
+		choosesKind := !defaulted && len(spec.withoutEmptyBlocks().kinds()) > 0
+		parts = append(parts, part{origin: name, kind: kind, fields: block, defaulted: defaulted, choosesKind: choosesKind})
 	}
 	return parts, nil
 }
@@ -95,9 +115,11 @@ func readBlock(name, text string) (fields, error) {
 	decoder := yamlv3.NewDecoder(strings.NewReader(text))
 	for i := 0; ; i++ {
 		var document any
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		if i > 0 && document != nil {
@@ -127,10 +149,11 @@ func (f fields) decode(kind option.Scope) (Spec, error) {
 	}
 	var spec Spec
 	unknown, err := strictjson.UnmarshalStrict(data, &spec)
-	if wrong := new(json.UnmarshalTypeError); errors.As(err, &wrong) {
+	if wrong, found := errors.AsType[*json.UnmarshalTypeError](err); found {
 		return spec, fmt.Errorf("%s must be %s", wrong.Field, inYAML(wrong.Type.Kind()))
 	}
-	if h := spec.Helm; h != nil && len(h.ValuesObject) > 0 && h.ValuesObject[0] != '{' {
+	h := spec.Helm
+	if h != nil && len(h.ValuesObject) > 0 && h.ValuesObject[0] != '{' {
 		return spec, errors.New("helm.valuesObject must be a mapping; give YAML text as helm.values")
 	}
 	return spec, cmp.Or(err, errors.Join(unknown...))
@@ -152,14 +175,15 @@ func inYAML(kind reflect.Kind) string {
 	}
 }
 
-// join makes one block of the parts of a kind. What is given overrides the environment, and nothing else.
+// join makes one block of the parts of a kind. A value that is given overrides one from the environment.
+// Two values of the same rank are an error.
 func join(kind option.Scope, parts []part) (Spec, error) {
 	joined := fields{}
-	type maker struct {
+	type setter struct {
 		part
 		key string
 	}
-	makers := map[string]maker{}
+	setBy := map[string]setter{}
 	for _, p := range parts {
 		if p.kind != kind {
 			continue
@@ -167,10 +191,13 @@ func join(kind option.Scope, parts []part) (Spec, error) {
 		for _, key := range slices.Sorted(maps.Keys(p.fields)) {
 			// Argo CD reads only one of values and valuesObject.
 			setting := strings.TrimSuffix(key, "Object")
-			switch other, made := makers[setting]; {
-			case slices.Contains([]string{`""`, "[]"}, string(p.fields[key])) && made:
+			other, isSet := setBy[setting]
+			value := string(p.fields[key])
+			switch {
+			case isSet && (value == `""` || value == "[]"):
 				continue
-			case !made || other.origin == p.origin:
+			case !isSet || other.origin == p.origin:
+				// No other part sets it.
 			case other.defaulted == p.defaulted:
 				return Spec{}, fmt.Errorf("%s.%s is set by both %s and %s; keep one", blockNames[kind], key, other.origin, p.origin)
 			case p.defaulted:
@@ -178,7 +205,8 @@ func join(kind option.Scope, parts []part) (Spec, error) {
 			default:
 				delete(joined, other.key)
 			}
-			joined[key], makers[setting] = p.fields[key], maker{p, key}
+			joined[key] = p.fields[key]
+			setBy[setting] = setter{p, key}
 		}
 	}
 	return joined.decode(kind)

@@ -2,6 +2,7 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -9,8 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/gobwas/glob"
-
+	"github.com/standdown/standdown/internal/argocd"
 	"github.com/standdown/standdown/internal/render/manifest"
 )
 
@@ -43,7 +43,8 @@ func loadDirectory(r Request, repo repository) ([]manifest.File, error) {
 		if filepath.Ext(name) == ".jsonnet" {
 			return nil, fmt.Errorf("%s: %w", path, errJsonnet)
 		}
-		if size += len(data); size > manifest.MaxBytes {
+		size += len(data)
+		if size > manifest.MaxBytes {
 			return nil, fmt.Errorf("%s: %w", path, manifest.ErrTooLarge)
 		}
 		files = append(files, manifest.File{Name: path, Data: data, Optional: filepath.Ext(name) != ".json"})
@@ -72,10 +73,12 @@ func manifestNames(r Request, repo repository) ([]string, error) {
 			return nil
 		}
 		regular, err := isRegular(repo, filepath.Join(r.Path, name), entry)
-		if regular && included(name) && !excluded(name) {
+		isIncluded, includeErr := included(name)
+		isExcluded, excludeErr := excluded(name)
+		if regular && isIncluded && !isExcluded {
 			names = append(names, name)
 		}
-		return err
+		return cmp.Or(err, includeErr, excludeErr)
 	})
 	return names, err
 }
@@ -85,7 +88,7 @@ func isRegular(repo repository, path string, entry fs.DirEntry) (bool, error) {
 	if entry.Type()&fs.ModeSymlink == 0 {
 		return entry.Type().IsRegular(), nil
 	}
-	target, err := repo.confine(path)
+	target, err := repo.Confine(path)
 	if errors.Is(err, os.ErrNotExist) {
 		return false, nil
 	} else if err != nil {
@@ -95,13 +98,20 @@ func isRegular(repo repository, path string, entry fs.DirEntry) (bool, error) {
 	return err == nil && info.Mode().IsRegular(), err
 }
 
-func matcher(name, pattern string, otherwise bool) (func(string) bool, error) {
+// matcher compiles the glob of a setting. With no pattern, every file gives the answer ifUnset.
+func matcher(name, pattern string, ifUnset bool) (func(string) (bool, error), error) {
 	if pattern == "" {
-		return func(string) bool { return otherwise }, nil
+		return func(string) (bool, error) { return ifUnset, nil }, nil
 	}
-	compiled, err := glob.Compile(pattern)
+	glob, err := argocd.CompileGlob(pattern)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %q is not a glob: %w", name, pattern, err)
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return compiled.Match, nil
+	return func(file string) (bool, error) {
+		matched, err := glob.Match(file)
+		if err != nil {
+			return false, fmt.Errorf("%s: %w", name, err)
+		}
+		return matched, nil
+	}, nil
 }

@@ -30,18 +30,22 @@ func (r Request) expand(text string) string {
 }
 
 func isBuildVariable(name string) bool {
-	return strings.HasPrefix(name, "ARGOCD_APP_") && name != "ARGOCD_APP_PARAMETERS" || strings.HasPrefix(name, option.PluginEnvPrefix)
+	if name == "ARGOCD_APP_PARAMETERS" {
+		return false
+	}
+	return strings.HasPrefix(name, "ARGOCD_APP_") || strings.HasPrefix(name, option.PluginEnvPrefix)
 }
 
-// gitAuthority finds the certificate that Argo CD has for the Application's own repository. It has
-// native Kustomize trust that for remote bases, and tells a plugin nothing of it.
-func (r Request) gitAuthority() string {
+// gitCertificateFile finds the certificate that Argo CD has for the Application's own repository. Argo CD
+// makes native Kustomize trust it for remote bases, but does not pass it to a plugin.
+func (r Request) gitCertificateFile() string {
 	address, err := url.Parse(r.Getenv("ARGOCD_APP_SOURCE_REPO_URL"))
 	if !r.Plugin || err != nil || address.Scheme != "https" || r.Getenv("GIT_SSL_CAINFO") != "" {
 		return ""
 	}
 	file := filepath.Join(cmp.Or(r.Getenv("ARGOCD_TLS_DATA_PATH"), "/app/config/tls"), address.Hostname())
-	if data, err := os.ReadFile(file); err != nil || !bytes.Contains(data, []byte("BEGIN CERTIFICATE")) {
+	data, err := os.ReadFile(file)
+	if err != nil || !bytes.Contains(data, []byte("BEGIN CERTIFICATE")) {
 		return ""
 	}
 	return file
@@ -73,7 +77,8 @@ func (r Request) capabilities(kubeVersion string, apiVersions []string) (capabil
 	if len(c.APIVersions) == 0 && !r.Plugin {
 		c.APIVersions = rolloutAPIs
 	}
-	if text := cmp.Or(kubeVersion, r.Getenv("KUBE_VERSION")); text != "" {
+	text := cmp.Or(kubeVersion, r.Getenv("KUBE_VERSION"))
+	if text != "" {
 		// Argo CD drops a vendor's suffix, which a chart's constraint would take for a pre-release.
 		parsed, err := version.ParseGeneric(text)
 		if err != nil {

@@ -3,76 +3,68 @@ package source
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"sigs.k8s.io/yaml"
+
+	"github.com/standdown/standdown/internal/render/boundary"
 )
 
-// valueArgs returns the flags that give a chart its values.
-func (h helm) valueArgs(r Request, repo repository) ([]string, error) {
+// addValues gives the template the files and parameters that make a chart's values.
+func addValues(t *boundary.Template, h boundary.Helm, r Request, repo repository) error {
 	settings := r.Spec.Helm
-	files, err := valueFiles(r, repo)
-	if err != nil {
-		return nil, fmt.Errorf("helm.valueFiles: %w", err)
+	var err error
+	if t.ValueFiles, err = valueFiles(r, repo); err != nil {
+		return fmt.Errorf("helm.valueFiles: %w", err)
 	}
 	inline := []byte(settings.Values)
-	if object := settings.ValuesObject; len(object) > 0 && string(object) != "null" {
-		if inline, err = yaml.JSONToYAML(object); err != nil {
-			return nil, fmt.Errorf("helm.valuesObject: %w", err)
+	if len(settings.ValuesObject) > 0 && string(settings.ValuesObject) != "null" {
+		if inline, err = yaml.JSONToYAML(settings.ValuesObject); err != nil {
+			return fmt.Errorf("helm.valuesObject: %w", err)
 		}
 	}
 	if len(inline) > 0 {
-		file := filepath.Join(h.home, "helm-values")
-		if err := os.WriteFile(file, inline, 0o600); err != nil {
-			return nil, err
+		if err := addValueText(t, h, "helm-values", inline); err != nil {
+			return err
 		}
-		files = append(files, file)
-	}
-	var args []string
-	for _, file := range files {
-		// Helm reads the flag as a line of CSV, so a comma in a name would start a second path.
-		args = append(args, `--values="`+strings.ReplaceAll(file, `"`, `""`)+`"`)
 	}
 
 	// Of two parameters with one name and one flag the last wins. Among flags Helm has an order of its own.
-	single := map[string]string{}
+	parameters := map[string]boundary.Parameter{}
+	set := func(flag boundary.ParameterFlag, name, value string) {
+		parameters[string(flag)+"="+name] = boundary.Parameter{Flag: flag, Name: name, Value: value}
+	}
 	for _, p := range settings.Parameters {
-		flag := "--set="
+		flag := boundary.Set
 		if p.ForceString {
-			flag = "--set-string="
+			flag = boundary.SetString
 		}
-		single[flag+p.Name] = r.expand(p.Value)
+		set(flag, p.Name, r.expand(p.Value))
 	}
 	for _, p := range settings.FileParameters {
 		file, err := r.valueFile(repo, p.Path)
-		if err == nil {
-			single["--set-file="+p.Name], err = file.resolve()
-		}
 		if err != nil {
-			return nil, fmt.Errorf("helm.fileParameters: %w", err)
+			return fmt.Errorf("helm.fileParameters: %w", err)
 		}
+		path, err := file.resolve()
+		if err != nil {
+			return fmt.Errorf("helm.fileParameters: %w", err)
+		}
+		set(boundary.SetFile, p.Name, path)
 	}
-	for _, flag := range slices.Sorted(maps.Keys(single)) {
-		args = append(args, flag+"="+escapeCommas(single[flag]))
-	}
-	return args, nil
+	t.Parameters = inNameOrder(parameters)
+	return nil
 }
 
-var comma = regexp.MustCompile(`\\?,`)
-
-// escapeCommas keeps a value in one piece, unless it is a list in Helm's braces.
-func escapeCommas(value string) string {
-	if strings.HasPrefix(value, "{") && strings.HasSuffix(value, "}") {
-		return value
-	}
-	return comma.ReplaceAllLiteralString(value, `\,`)
+// addValueText adds a value file with this content. Helm's errors give its name.
+func addValueText(t *boundary.Template, h boundary.Helm, name string, text []byte) error {
+	file := filepath.Join(h.Home, fmt.Sprint(len(t.ValueFiles)+1, "-", filepath.Base(name)))
+	t.ValueFiles = append(t.ValueFiles, file)
+	return os.WriteFile(file, text, 0o600)
 }
 
 // valueFiles returns the files in order. A glob adds only those that are neither named nor matched before.
@@ -90,7 +82,7 @@ func valueFiles(r Request, repo repository) ([]string, error) {
 		}
 		path, err := file.resolve()
 		e := entry{files: []string{path}}
-		// Before Argo CD 3.4 every name was a file's, so one that is stays so.
+		// Argo CD has globs only from 3.4, so a name that exists as a file is never taken for one.
 		if errors.Is(err, os.ErrNotExist) && isGlob(file.name) {
 			e.isGlob = true
 			e.files, err = file.matches()
@@ -100,13 +92,15 @@ func valueFiles(r Request, repo repository) ([]string, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		entries, listed[path] = append(entries, e), true
+		entries = append(entries, e)
+		listed[path] = true
 	}
 	var files []string
 	for _, e := range entries {
 		for _, file := range e.files {
 			if !e.isGlob || !listed[file] {
-				files, listed[file] = append(files, file), true
+				files = append(files, file)
+				listed[file] = true
 			}
 		}
 	}
@@ -131,34 +125,34 @@ func (r Request) valueFile(repo repository, text string) (valueFile, error) {
 			return valueFile{other, r.expand("/" + rest)}, err
 		case !isBuildVariable(strings.TrimPrefix(ref, "{")) && !strings.HasPrefix(ref, "$"):
 			// Argo CD would read it from this repository's root, if it were sure that no source has that name.
-			return valueFile{}, &UnsupportedError{Feature: fmt.Sprintf("read %q, which is in another source", text), Instead: "keep the file in this repository"}
+			return valueFile{}, &UnsupportedError{Feature: fmt.Sprintf("read %q, which is in another source", text), Instead: keepFileInRepository}
 		}
 	}
 	name := r.expand(text)
 	if address, err := url.Parse(name); err == nil && address.Scheme != "" && strings.Contains(name, "://") {
-		return valueFile{}, &UnsupportedError{Feature: fmt.Sprintf("read %q, which is a URL", address.Redacted()), Instead: "keep the file in this repository"}
+		return valueFile{}, &UnsupportedError{Feature: fmt.Sprintf("read %q, which is a URL", address.Redacted()), Instead: keepFileInRepository}
 	}
 	return valueFile{repo, name}, nil
 }
 
-func (v valueFile) start() string {
+func (v valueFile) baseDir() string {
 	if filepath.IsAbs(v.name) {
 		return v.repo.Root
 	}
-	return v.repo.Named
+	return v.repo.Written
 }
 
 func (v valueFile) resolve() (string, error) {
-	path := filepath.Join(v.start(), v.name)
+	path := filepath.Join(v.baseDir(), v.name)
 	// Checked first, so that the error does not tell whether a file outside exists.
-	if !within(v.repo.Root, path) {
-		return "", v.repo.outside(v.name)
+	if !v.repo.Contains(path) {
+		return "", v.repo.Outside(v.name)
 	}
-	return v.repo.confine(path)
+	return v.repo.Confine(path)
 }
 
 func (v valueFile) matches() ([]string, error) {
-	start, err := filepath.Rel(v.repo.Root, v.start())
+	start, err := filepath.Rel(v.repo.Root, v.baseDir())
 	if err != nil {
 		return nil, err
 	}
@@ -170,7 +164,7 @@ func (v valueFile) matches() ([]string, error) {
 		return nil, fmt.Errorf("nothing matches %q: %w", v.name, os.ErrNotExist)
 	}
 	for i, file := range files {
-		if files[i], err = v.repo.confine(filepath.Join(v.repo.Root, file)); err != nil {
+		if files[i], err = v.repo.Confine(filepath.Join(v.repo.Root, file)); err != nil {
 			// Not wrapped: a match that leads nowhere must not pass for a glob with no match.
 			return nil, fmt.Errorf("%s matches %s: %s", v.name, file, err.Error())
 		}

@@ -6,11 +6,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kustomize/api/konfig"
@@ -21,13 +23,14 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
+	"github.com/standdown/standdown/internal/render/boundary"
 	"github.com/standdown/standdown/internal/render/manifest"
 )
 
 // kustomizationFile returns the name of a directory's kustomization, if it has one.
 func kustomizationFile(dir string) string {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		if isMarker(filepath.Join(dir, name)) {
+		if hasFile(filepath.Join(dir, name)) {
 			return name
 		}
 	}
@@ -41,16 +44,12 @@ type build struct {
 	// Edited is the application's kustomization with the settings written in, if there are any.
 	Edited  []byte
 	Offline bool
-	// Lenient is for a second try offline, in which a patch of a missing object is passed over.
-	Lenient bool
-	// Authority is a file with the certificate that git is to trust, if any.
-	Authority string
-	// Scratch is a worker's directory. It is empty for a build in the asking process.
-	Scratch string
+	// CertificateFile has the certificate that git is to trust, if any.
+	CertificateFile string
 }
 
-// built is what a build made.
-type built struct {
+// buildResult is what a build made. A worker can return an error only as text, so those with a type are fields here.
+type buildResult struct {
 	Manifests []byte
 	// Read lists the repository's files that the build read, in order.
 	Read []string
@@ -58,7 +57,11 @@ type built struct {
 	Functions []ownFunction
 	// Skipped is the first remote part that an offline build left out.
 	Skipped *RemoteError
+	// Unsupported is why there are no manifests, if it is set.
+	Unsupported *UnsupportedError
 }
+
+var buildJob = boundary.NewJob("kustomize", func(ctx context.Context, b build) (buildResult, error) { return b.runUntilCancelled(ctx) })
 
 func loadKustomization(ctx context.Context, r Request, repo repository) ([]manifest.File, error) {
 	file := filepath.Join(r.Path, kustomizationFile(r.Path))
@@ -66,49 +69,48 @@ func loadKustomization(ctx context.Context, r Request, repo repository) ([]manif
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", file, err)
 	}
-	if result.Skipped != nil {
+	switch {
+	case result.Skipped != nil:
 		err = fmt.Errorf("%s: %w", file, result.Skipped)
+	case r.Checking && slices.ContainsFunc(result.Functions, func(f ownFunction) bool { return f.MayBeUndone }):
+		err = fmt.Errorf("%s: %w", file, errFunctionMayBeUndone)
+	}
+	if err != nil && len(result.Manifests) == 0 {
+		return nil, err
 	}
 	origins := &kustomizeOrigins{dir: r.Path, app: repo.App, kustomization: file, paths: result.Read}
 	return []manifest.File{{Name: file + " (built)", Data: result.Manifests, Locate: origins.locate}}, err
 }
 
-func buildKustomization(ctx context.Context, r Request, repo repository) (built, error) {
-	b := build{Repo: repo, Offline: r.Offline, Authority: r.gitAuthority()}
+func buildKustomization(ctx context.Context, r Request, repo repository) (buildResult, error) {
+	b := build{Repo: repo, Offline: r.Offline, CertificateFile: r.gitCertificateFile()}
 	var err error
 	if b.Flags, err = r.buildFlags(); err != nil {
-		return built{}, err
+		return buildResult{}, err
 	}
 	if b.Edited, err = editedKustomization(r, repo); err != nil {
-		return built{}, err
+		return buildResult{}, err
 	}
-	result, err := b.anywhere(ctx)
-	if errors.As(err, new(*RemoteError)) {
-		b.Lenient = true
-		result, err = b.anywhere(ctx)
+	result, err := buildJob.Do(ctx, boundary.RenderBudget(), b)
+	if err != nil {
+		return buildResult{}, err
+	}
+	if result.Unsupported != nil {
+		return buildResult{}, result.Unsupported
 	}
 	for _, function := range result.Functions {
-		if err == nil {
-			result.Manifests, err = function.run(result.Manifests, r.Getenv)
+		if result.Manifests, err = function.run(result.Manifests, r.Getenv); err != nil {
+			return buildResult{}, err
 		}
 	}
-	return result, err
+	return result, nil
 }
 
-func (b build) anywhere(ctx context.Context) (built, error) {
-	result, err := b.untilCancelled(ctx)
-	if errors.Is(err, errNeedsWorker) {
-		return b.inWorker(ctx)
-	}
-	return result, err
-}
-
-// untilCancelled does not wait for a build that is no longer wanted. Kustomize cannot be stopped, but fails at its next read.
-func (b build) untilCancelled(ctx context.Context) (built, error) {
-	var result built
+// runUntilCancelled does not wait for a build that is no longer wanted. Kustomize cannot be stopped, but fails at its next read.
+func (b build) runUntilCancelled(ctx context.Context) (buildResult, error) {
+	var result buildResult
 	done := make(chan error, 1)
 	go func() {
-		defer shareSchema()()
 		var err error
 		result, err = b.run(ctx)
 		done <- err
@@ -117,92 +119,98 @@ func (b build) untilCancelled(ctx context.Context) (built, error) {
 	case err := <-done:
 		return result, err
 	case <-ctx.Done():
-		return built{}, context.Cause(ctx)
+		return buildResult{}, context.Cause(ctx)
 	}
 }
 
-var (
-	schemaInUse  sync.Mutex
-	schemaLoaded atomic.Bool
-)
+// buildLock lets a process run one build at a time, since Kustomize takes its schema, its HTTP client
+// and git's environment from the process.
+var buildLock sync.Mutex
 
-// shareSchema makes builds safe side by side. Kustomize loads its one schema when a build first needs
-// it, while others may read it with no lock. Loading is slow, so a build that runs alone is spared it.
-func shareSchema() (release func()) {
-	if schemaLoaded.Load() {
-		return func() {}
+// setUpProcess returns the function that undoes what it did.
+func (b build) setUpProcess(disk *kustomizeDisk) (undo func()) {
+	const certificateVariable = "GIT_SSL_CAINFO"
+	buildLock.Lock()
+	transport := http.DefaultTransport
+	if b.Offline {
+		http.DefaultTransport = offlineTransport{disk}
 	}
-	if schemaInUse.TryLock() {
-		return schemaInUse.Unlock
+	if b.CertificateFile != "" {
+		_ = os.Setenv(certificateVariable, b.CertificateFile)
 	}
-	schemaInUse.Lock()
-	defer schemaInUse.Unlock()
-	openapi.Schema()
-	schemaLoaded.Store(true)
-	return func() {}
+	return func() {
+		defer buildLock.Unlock()
+		if b.Offline {
+			http.DefaultTransport = transport
+		}
+		if b.CertificateFile != "" {
+			_ = os.Unsetenv(certificateVariable)
+		}
+		if disk.hasOwnSchema {
+			openapi.ResetOpenAPI()
+		}
+	}
 }
 
-func (b build) run(ctx context.Context) (result built, err error) {
+func (b build) run(ctx context.Context) (_ buildResult, err error) {
+	disk := newKustomizeDisk(ctx, b)
+	undo := b.setUpProcess(disk)
+	defer undo()
 	defer func() {
 		// Some input makes Kustomize panic, such as a schema that it cannot read.
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("kustomize: %v", cause)
 		}
 	}()
+	// Plugins and Helm stay off. The disk renders the charts.
 	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionNone
+	options.Reorder = cmp.Or(b.Flags.Reorder, krusty.ReorderOptionUnspecified)
 	options.AddManagedbyLabel = b.Flags.ManagedBy
 	if b.Flags.LoadAnywhere {
 		options.LoadRestrictions = types.LoadRestrictionsNone
 	}
-	// In the asking process Helm is off, so that nothing can start it there.
-	if b.Flags.Helm && b.Scratch != "" {
-		options.PluginConfig.HelmConfig = types.HelmConfig{
-			Enabled: true, Command: filepath.Join(b.Scratch, helmShimName),
-			KubeVersion: b.Flags.KubeVersion, ApiVersions: b.Flags.APIVersions,
-		}
-	}
-	disk := newKustomizeDisk(ctx, b)
-	// With any other value Kustomize warns that the kustomization's order overrides it.
-	disk.onOwnOrder = func() { options.Reorder = krusty.ReorderOptionUnspecified }
 	resources, err := krusty.MakeKustomizer(options).Run(disk, b.Repo.App)
-	skipped := cmp.Or(disk.skipped, b.refusedFetch())
-	if err = cmp.Or(disk.refusal, b.explain(err)); err != nil {
+	if err != nil && disk.refusal == nil && disk.skipped != nil {
 		// A patch may well fail for want of what was skipped.
-		if skipped != nil && disk.refusal == nil && !errors.Is(err, errNeedsWorker) {
-			err = skipped
-		}
-		return built{}, err
+		return buildResult{Skipped: disk.skipped}, nil
+	}
+	err = cmp.Or(disk.refusal, b.explain(err))
+	if unsupported, found := errors.AsType[*UnsupportedError](err); found {
+		return buildResult{Unsupported: unsupported}, nil
+	}
+	if remote, found := errors.AsType[*RemoteError](err); found {
+		return buildResult{Skipped: remote}, nil
+	}
+	if err != nil {
+		return buildResult{}, err
 	}
 	objects := resources.Resources()
-	if options.Reorder == krusty.ReorderOptionNone && b.Flags.Reorder != krusty.ReorderOptionNone {
-		sortAsKustomize(objects)
-	}
-	if err := correctManagedBy(objects); err != nil {
-		return built{}, err
+	if err := cmp.Or(correctManagedBy(objects), correctChartOrigins(objects)); err != nil {
+		return buildResult{}, err
 	}
 	data, err := asYAML(objects)
-	return built{Manifests: data, Read: disk.read, Functions: disk.functions, Skipped: skipped}, err
+	return buildResult{Manifests: data, Read: disk.read, Functions: disk.functions, Skipped: disk.skipped}, err
 }
 
-// explain words the errors that ask for a flag of the kustomize command. The library has no types for them.
+// explain rewords the errors that ask for a flag of the kustomize command. The library has no types for them.
 func (b build) explain(err error) error {
-	switch text := fmt.Sprint(err); {
+	text := fmt.Sprint(err)
+	switch {
 	case strings.Contains(text, "must specify --enable-helm") && b.Flags.Helm:
-		return errNeedsWorker
+		return &UnsupportedError{Feature: "render a chart whose generator is in a directory or at a URL", Instead: "list the chart under helmCharts, or " + pipeKustomizeBuild}
 	case strings.Contains(text, "must specify --enable-helm"):
 		return errors.New("it has helmCharts; set the option kustomize-enable-helm")
 	case strings.Contains(text, "external plugins disabled"):
-		return fmt.Errorf("%w (%w)", &UnsupportedError{Feature: "run Kustomize plugins", Instead: "pipe the output of kustomize build into standdown"}, err)
+		return &UnsupportedError{Feature: "run Kustomize plugins", Instead: fmt.Sprintf("%s (%s)", pipeKustomizeBuild, err)}
 	default:
 		return err
 	}
 }
 
-// kustomizeVersion is the release of the kustomize command that has this version of the library.
+// kustomizeVersion is that of the kustomize command that is built from this library.
 const kustomizeVersion = "v5.8.1"
 
-// correctManagedBy replaces the label for which the library takes this program's version for Kustomize's.
+// correctManagedBy puts Kustomize's version into the managed-by label, where the library has put this program's.
 func correctManagedBy(resources []*resource.Resource) error {
 	wrong := "kustomize-" + provenance.GetProvenance().Semver()
 	for _, r := range resources {
@@ -216,7 +224,7 @@ func correctManagedBy(resources []*resource.Resource) error {
 	return nil
 }
 
-// asYAML writes what the kustomize command does, but with every processor.
+// asYAML writes what the kustomize command does, but in parallel.
 func asYAML(resources []*resource.Resource) ([]byte, error) {
 	documents := make([][]byte, len(resources))
 	var group errgroup.Group

@@ -2,11 +2,10 @@ package source
 
 import (
 	"bytes"
+	"cmp"
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,49 +14,49 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 
+	"github.com/standdown/standdown/internal/render/boundary"
 	"github.com/standdown/standdown/internal/render/manifest"
 )
 
 // kustomizeDisk is the disk as Kustomize sees it: confined to the repository, with the settings written
-// into the kustomization, and with the charts that it pulled. Argo CD writes to its own clone; this is the user's.
+// into the kustomization, and with its charts rendered. Nothing is written to disk: Argo CD edits a clone
+// of its own, but this checkout is the user's.
 type kustomizeDisk struct {
 	filesys.FileSystem
 	build
 	functionFinder
 	ctx context.Context
-	// onOwnOrder is called if the application's kustomization has sortOptions.
-	onOwnOrder func()
 
-	// layers has the directory of each kustomization by its real path, which may have any name.
+	// layers maps the real path of each kustomization file to its directory. Behind a link, the file may have any name.
 	layers map[string]string
+	// virtualFiles are those that only Kustomize sees, such as a rendered chart, by their paths.
+	virtualFiles map[string][]byte
+	// namespaces are those of the layers that Kustomize is inside, from the outermost.
+	namespaces []string
 	// read lists the repository's files that the build read, in order.
-	read    []string
-	size    int
-	skipped *RemoteError
+	read         []string
+	size         int
+	hasOwnSchema bool
+	skipped      *RemoteError
 	// refusal is kept because Kustomize buries or drops the error of a read.
 	refusal error
 }
 
 func newKustomizeDisk(ctx context.Context, b build) *kustomizeDisk {
-	return &kustomizeDisk{FileSystem: filesys.MakeFsOnDisk(), build: b, ctx: ctx, layers: map[string]string{}}
+	return &kustomizeDisk{
+		FileSystem: filesys.MakeFsOnDisk(), build: b, ctx: ctx,
+		functionFinder: functionFinder{transformers: map[string]bool{}},
+		layers:         map[string]string{}, virtualFiles: map[string][]byte{},
+	}
 }
 
 func isKustomization(path string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
 }
 
-// onDisk returns where a path's contents are, which for a pulled chart is outside the checkout.
-func (d *kustomizeDisk) onDisk(path string) string {
-	if pulled := pulledPath(d.Scratch, path); d.Scratch != "" && !exists(path) && exists(pulled) {
-		return pulled
-	}
-	return path
-}
-
 func (d *kustomizeDisk) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
-	if pulled := d.onDisk(path); pulled != path {
-		dir, file, err := d.FileSystem.CleanedAbs(pulled)
-		return filesys.ConfirmedDir(strings.TrimPrefix(dir.String(), pulledPath(d.Scratch, ""))), file, err
+	if _, isVirtual := d.virtualFiles[path]; isVirtual {
+		return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
 	}
 	dir, file, err := d.FileSystem.CleanedAbs(path)
 	if err == nil && isKustomization(path) {
@@ -67,58 +66,92 @@ func (d *kustomizeDisk) CleanedAbs(path string) (filesys.ConfirmedDir, string, e
 }
 
 func (d *kustomizeDisk) ReadFile(path string) ([]byte, error) {
-	target, err := realPath(d.onDisk(path))
+	if data, isVirtual := d.virtualFiles[path]; isVirtual {
+		if filepath.Base(path) == endOfNamespace {
+			d.namespaces = d.namespaces[:len(d.namespaces)-1]
+		}
+		return data, nil
+	}
+	target, err := boundary.RealPath(path)
 	if err != nil {
 		return nil, err
 	}
-	if info, err := os.Stat(target); err == nil && info.IsDir() {
+	if isDir(target) {
 		// Kustomize tries each resource as a file first.
 		return d.FileSystem.ReadFile(target)
-	}
-	data, err := d.readChecked(path, target)
-	if err != nil && d.refusal == nil {
-		d.refusal = err
-	}
-	return data, err
-}
-
-func (d *kustomizeDisk) readChecked(path, target string) ([]byte, error) {
-	switch {
-	case d.ctx.Err() != nil:
-		return nil, context.Cause(d.ctx)
-	case d.Scratch != "" && within(d.Scratch, target):
-		// A remote base or a pulled chart.
-	case within(d.Repo.Root, target) || d.Repo.Guessed:
-		d.read = append(d.read, target)
-	default:
-		return nil, d.Repo.outside(path)
-	}
-	data, err := readFile(target)
-	if err != nil {
-		return nil, err
-	}
-	if d.size += len(data); d.size > manifest.MaxBytes {
-		return nil, manifest.ErrTooLarge
-	}
-	// Kustomize would expand aliases and descend without bound.
-	if err := manifest.WithinLimits(manifest.File{Name: path, Data: data}); err != nil {
-		return nil, err
 	}
 	if d.Flags.LoadAnywhere && isKustomization(path) {
 		// With no restriction Kustomize reads a file without asking where it really is.
 		d.layers[target] = filepath.Dir(path)
 	}
-	if dir := d.layers[target]; dir != "" {
-		return d.readLayer(dir, data)
+	data, err := d.readConfined(path)
+	if err == nil && d.layers[target] != "" {
+		data, err = d.rewriteLayer(d.layers[target], data)
+	} else if err == nil {
+		data = d.takeFromFile(target, data)
 	}
-	if d.Scratch == "" && mayFetch(data) {
-		return nil, errNeedsWorker
-	}
-	return d.withoutFunctions(target, data), nil
+	d.refusal = cmp.Or(d.refusal, err)
+	return data, err
 }
 
-// readLayer looks at a kustomization before Kustomize acts on it.
-func (d *kustomizeDisk) readLayer(dir string, data []byte) ([]byte, error) {
+func (d *kustomizeDisk) readConfined(path string) ([]byte, error) {
+	if d.ctx.Err() != nil {
+		return nil, context.Cause(d.ctx)
+	}
+	target, tree, err := d.confine(path)
+	if err != nil {
+		return nil, err
+	}
+	if tree == d.Repo.Tree || tree.Guessed {
+		d.read = append(d.read, target)
+	}
+	data, err := readFile(target)
+	if err != nil {
+		return nil, err
+	}
+	return data, d.checkLimits(path, data)
+}
+
+// checkLimits refuses text that takes the build past a limit. Kustomize would expand aliases and descend without bound.
+func (d *kustomizeDisk) checkLimits(name string, data []byte) error {
+	d.size += len(data)
+	if d.size > manifest.MaxBytes {
+		return manifest.ErrTooLarge
+	}
+	return manifest.WithinLimits(manifest.File{Name: name, Data: data})
+}
+
+// confine returns where a path really leads, and the tree that the build may read it from.
+func (d *kustomizeDisk) confine(path string) (string, boundary.Tree, error) {
+	target, err := boundary.RealPath(path)
+	if err != nil || d.Repo.Contains(target) {
+		return target, d.Repo.Tree, err
+	}
+	if clone, found := cloneAround(target); found {
+		return target, clone, nil
+	}
+	// With no checkout nothing says where the repository ends, so a base may be anywhere, with its own files.
+	for _, dir := range d.layers {
+		if d.Repo.Guessed && boundary.Within(dir, target) {
+			return target, boundary.Tree{Root: dir, Guessed: true}, nil
+		}
+	}
+	return "", boundary.Tree{}, d.Repo.Outside(path)
+}
+
+// cloneAround finds the temporary directory into which Kustomize has cloned a remote base.
+func cloneAround(path string) (boundary.Tree, bool) {
+	temporary, err := boundary.RealPath(os.TempDir())
+	if err != nil {
+		return boundary.Tree{}, false
+	}
+	below, isBelow := strings.CutPrefix(path, temporary+"/")
+	name, _, _ := strings.Cut(below, "/")
+	return boundary.Tree{Root: filepath.Join(temporary, name)}, isBelow && strings.HasPrefix(name, "kustomize-")
+}
+
+// rewriteLayer looks at a kustomization before Kustomize acts on it.
+func (d *kustomizeDisk) rewriteLayer(dir string, data []byte) ([]byte, error) {
 	if dir == d.Repo.App && d.Edited != nil {
 		data = d.Edited
 	}
@@ -127,64 +160,23 @@ func (d *kustomizeDisk) readLayer(dir string, data []byte) ([]byte, error) {
 		return data, nil //nolint:nilerr // Kustomize says what is wrong with it.
 	}
 	k.FixKustomization()
-	if dir == d.Repo.App && k.SortOptions != nil {
-		d.onOwnOrder()
+	d.hasOwnSchema = d.hasOwnSchema || len(k.OpenAPI) > 0
+	before, err := yaml.Marshal(k)
+	if err != nil {
+		return nil, err
 	}
-	if d.Offline && d.makePartial(dir, &k) {
-		var err error
-		if data, err = yaml.Marshal(k); err != nil {
-			return nil, err
-		}
+	if err := d.checkRemotes(dir, &k); err != nil {
+		return nil, err
 	}
-	needsWorker := len(k.OpenAPI) > 0 || len(k.HelmCharts) > 0 && d.Flags.Helm
-	for _, reference := range references(&k) {
-		remote := remoteReference.MatchString(reference)
-		if remote && d.Offline {
-			return nil, &RemoteError{What: "remote base or file", URL: reference}
-		}
-		needsWorker = needsWorker || remote || mayFetch([]byte(reference))
+	if err := d.renderCharts(dir, &k); err != nil {
+		return nil, err
 	}
-	if needsWorker && d.Scratch == "" {
-		return nil, errNeedsWorker
+	d.takeFromLayer(dir, &k)
+	after, err := yaml.Marshal(k)
+	if err != nil || bytes.Equal(before, after) {
+		return data, err
 	}
-	return d.noteLayer(dir, &k, data)
-}
-
-var errNeedsWorker = errors.New("the build needs a process of its own")
-
-// remoteReference matches what Kustomize would clone or download.
-var remoteReference = regexp.MustCompile(`(?i)^(git::)?((https?|ssh|file)://|github\.com[/:]|[a-z][a-z0-9-]*@[^/:\s]+[/:])`)
-
-// mayFetch is true of any configuration of a built-in plugin that could name a remote file.
-func mayFetch(config []byte) bool {
-	return bytes.Contains(config, []byte(konfig.BuiltinPluginApiVersion)) && bytes.Contains(config, []byte("://"))
-}
-
-// references lists what a kustomization has Kustomize load. Some entries may be YAML instead of a path.
-func references(k *types.Kustomization) []string {
-	all := slices.Concat(k.Resources, k.Components, k.Crds, k.Configurations, k.Generators, k.Transformers, k.Validators)
-	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // Kustomize still reads it.
-		all = append(all, patch.Path)
-	}
-	for _, patch := range k.PatchesStrategicMerge { //nolint:staticcheck // Kustomize still reads it.
-		all = append(all, string(patch))
-	}
-	for _, replacement := range k.Replacements {
-		all = append(all, replacement.Path)
-	}
-	var generated []types.KvPairSources
-	for _, generator := range k.ConfigMapGenerator {
-		generated = append(generated, generator.KvPairSources)
-	}
-	for _, generator := range k.SecretGenerator {
-		generated = append(generated, generator.KvPairSources)
-	}
-	for _, sources := range generated {
-		all = append(all, sources.EnvSources...)
-		for _, file := range sources.FileSources {
-			// A file may have its key before it.
-			all = append(all, strings.SplitN(file, "=", 2)...)
-		}
-	}
-	return all
+	// Kustomize refuses a kustomization that says nothing.
+	k.MetaData = cmp.Or(k.MetaData, &types.ObjectMeta{})
+	return yaml.Marshal(k)
 }

@@ -28,7 +28,7 @@ func editedKustomization(r Request, repo repository) ([]byte, error) {
 	if isEmpty(*settings) {
 		return nil, nil
 	}
-	path, err := repo.confine(filepath.Join(repo.App, kustomizationFile(repo.App)))
+	path, err := repo.Confine(filepath.Join(repo.App, kustomizationFile(repo.App)))
 	if err != nil {
 		return nil, err
 	}
@@ -143,14 +143,16 @@ func (e *editor) addLabels() error {
 			return !l.IncludeSelectors && l.IncludeTemplates == s.LabelIncludeTemplates
 		})
 		if i < 0 {
-			i, e.k.Labels = len(e.k.Labels), append(e.k.Labels, types.Label{IncludeTemplates: s.LabelIncludeTemplates})
+			i = len(e.k.Labels)
+			e.k.Labels = append(e.k.Labels, types.Label{IncludeTemplates: s.LabelIncludeTemplates})
 		}
 		labels = &e.k.Labels[i].Pairs
 	case s.LabelIncludeTemplates:
 		return errors.New("kustomize.labelIncludeTemplates needs labelWithoutSelector")
 	}
-	if taken := addPairs(labels, s.CommonLabels, e.r.expand); taken != "" && !s.ForceCommonLabels {
-		return fmt.Errorf("kustomize.commonLabels: the kustomization has %s already; set forceCommonLabels to replace it", taken)
+	existing := addPairs(labels, s.CommonLabels, e.r.expand)
+	if existing != "" && !s.ForceCommonLabels {
+		return fmt.Errorf("kustomize.commonLabels: the kustomization has %s already; set forceCommonLabels to replace it", existing)
 	}
 	return nil
 }
@@ -160,35 +162,38 @@ func (e *editor) addAnnotations() error {
 	if e.settings.CommonAnnotationsEnvsubst {
 		expand = e.r.expand
 	}
-	if taken := addPairs(&e.k.CommonAnnotations, e.settings.CommonAnnotations, expand); taken != "" && !e.settings.ForceCommonAnnotations {
-		return fmt.Errorf("kustomize.commonAnnotations: the kustomization has %s already; set forceCommonAnnotations to replace it", taken)
+	existing := addPairs(&e.k.CommonAnnotations, e.settings.CommonAnnotations, expand)
+	if existing != "" && !e.settings.ForceCommonAnnotations {
+		return fmt.Errorf("kustomize.commonAnnotations: the kustomization has %s already; set forceCommonAnnotations to replace it", existing)
 	}
 	return nil
 }
 
 // addPairs returns a key that was there before, if any was.
-func addPairs(to *map[string]string, pairs map[string]string, expand func(string) string) (taken string) {
+func addPairs(to *map[string]string, pairs map[string]string, expand func(string) string) (existing string) {
 	if *to == nil {
 		*to = map[string]string{}
 	}
 	for _, key := range slices.Sorted(maps.Keys(pairs)) {
 		if _, found := (*to)[key]; found {
-			taken = key
+			existing = key
 		}
 		value := expand(pairs[key])
-		// The edit takes one pair of quotes for a part of its command line.
+		// `kustomize edit` drops one pair of quotes around a value.
 		if len(value) > 1 && value[0] == '"' && value[len(value)-1] == '"' {
 			value = value[1 : len(value)-1]
 		}
 		(*to)[key] = value
 	}
-	return taken
+	return existing
 }
 
 func (e *editor) addComponents() error {
 	for _, text := range e.settings.Components {
 		// Argo CD looks for the text as it stands, so to it a glob or a URL is missing too.
-		if path := filepath.Join(e.repo.Named, text); e.settings.IgnoreMissingComponents && (!within(e.repo.Root, path) && !e.repo.Guessed || !exists(path)) {
+		path := filepath.Join(e.repo.Written, text)
+		isThere := exists(path) && (e.repo.Contains(path) || e.repo.Guessed)
+		if e.settings.IgnoreMissingComponents && !isThere {
 			continue
 		}
 		components, err := e.matchComponents(text)
@@ -216,8 +221,8 @@ func (e *editor) matchComponents(text string) ([]string, error) {
 		return nil, cmp.Or(err, errors.New("nothing matches it"))
 	}
 	for i, match := range matches {
-		if !within(e.repo.Root, match) && !e.repo.Guessed {
-			return nil, e.repo.outside("it")
+		if !e.repo.Contains(match) && !e.repo.Guessed {
+			return nil, e.repo.Outside("it")
 		}
 		if matches[i], err = filepath.Rel(e.repo.App, match); err != nil {
 			return nil, err

@@ -36,7 +36,7 @@ func (r Request) buildFlags() (buildFlags, error) {
 	f.LoadAnywhere = *restrictor == types.LoadRestrictionsNone.String()
 	switch {
 	case err != nil:
-		return f, &UnsupportedError{Feature: fmt.Sprintf("take these Kustomize build options (%s)", err), Instead: "pipe the output of kustomize build into standdown"}
+		return f, &UnsupportedError{Feature: fmt.Sprintf("take these Kustomize build options (%s)", err), Instead: pipeKustomizeBuild}
 	case set.NArg() > 0:
 		return f, fmt.Errorf("build options: %q is not a flag", set.Arg(0))
 	case !f.LoadAnywhere && *restrictor != types.LoadRestrictionsRootOnly.String():

@@ -12,84 +12,89 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/fn/runtime/runtimeutil"
 	"sigs.k8s.io/kustomize/kyaml/kio"
 	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
-	"sigs.k8s.io/yaml"
 
+	"github.com/standdown/standdown/internal/render/boundary"
 	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/render/krm"
 	"github.com/standdown/standdown/internal/render/manifest"
 	"github.com/standdown/standdown/internal/render/option"
 )
 
-// ownFunction is a call of standdown's KRM function. Kustomize could only run it as a program, and
-// with it any other, so it is left out of the build and run on the result.
+// ownFunction is a call of standdown's KRM function. To let Kustomize run it would let it run any
+// program, so the call is left out of the build and made on the result.
 type ownFunction struct {
 	Config string
-	// Recounted names the workloads that a layer further out gives a count again.
-	Recounted []string
+	// MayBeUndone is set if a layer that could give a count again may come after the call.
+	MayBeUndone bool
+}
+
+var errFunctionMayBeUndone = &UnsupportedError{
+	Feature: "know what replicas, patches or replacements do after its function has run in an inner layer",
+	Instead: "list the function in the outermost kustomization",
 }
 
 // functionFinder takes the calls out of the files that a build reads.
 type functionFinder struct {
 	functions []ownFunction
-	// transformers has, for each path that is listed as one, what is recounted after it.
-	transformers map[string][]string
-	// counted has the names under replicas in the layers read so far, of which the outer come first.
-	counted []string
+	// transformers has each path that is listed as one, and whether a call in it may be undone.
+	transformers map[string]bool
+	// sawEdits is set once a layer has replicas, patches or replacements. Outer layers are read first.
+	sawEdits bool
 }
 
-// noteLayer returns the kustomization without the calls that are written into it.
-func (f *functionFinder) noteLayer(dir string, k *types.Kustomization, data []byte) ([]byte, error) {
-	recounted, listed := slices.Clip(f.counted), k.Transformers
-	if outer, isTransformer := f.transformers[dir]; isTransformer {
-		recounted, listed = outer, slices.Concat(listed, k.Resources)
+// takeFromLayer removes the calls that are written into a kustomization, and notes where others may be.
+func (f *functionFinder) takeFromLayer(dir string, k *types.Kustomization) {
+	listed := k.Transformers
+	mayBeUndone, isTransformer := f.transformers[dir]
+	if isTransformer {
+		listed = slices.Concat(listed, k.Resources)
+	} else {
+		mayBeUndone = f.sawEdits
 	}
-	for _, replica := range k.Replicas {
-		f.counted = append(f.counted, replica.Name)
-	}
+	patches := len(k.Patches) + len(k.PatchesJson6902) + len(k.PatchesStrategicMerge) //nolint:staticcheck // Kustomize still reads them.
+	f.sawEdits = f.sawEdits || patches+len(k.Replicas)+len(k.Replacements) > 0
 	for _, name := range listed {
-		if target, err := realPath(filepath.Join(dir, name)); err == nil {
-			if f.transformers == nil {
-				f.transformers = map[string][]string{}
-			}
-			f.transformers[target] = recounted
+		if target, err := boundary.RealPath(filepath.Join(dir, name)); err == nil {
+			f.transformers[target] = mayBeUndone
 		}
 	}
-	before := len(f.functions)
 	for i, inline := range k.Transformers {
-		k.Transformers[i] = string(f.take([]byte(inline), recounted))
-	}
-	if len(f.functions) == before {
-		return data, nil
+		k.Transformers[i] = string(f.take([]byte(inline), mayBeUndone))
 	}
 	k.Transformers = slices.DeleteFunc(k.Transformers, func(rest string) bool { return rest == "" })
-	return yaml.Marshal(k)
 }
 
-func (f *functionFinder) withoutFunctions(file string, data []byte) []byte {
-	if recounted, isTransformer := f.transformers[file]; isTransformer {
-		return f.take(data, recounted)
+// takeFromFile returns a file without its calls.
+func (f *functionFinder) takeFromFile(file string, data []byte) []byte {
+	if mayBeUndone, isTransformer := f.transformers[file]; isTransformer {
+		return f.take(data, mayBeUndone)
 	}
 	return data
 }
 
-// take leaves what it cannot read for Kustomize to refuse.
-func (f *functionFinder) take(data []byte, recounted []string) []byte {
-	if !bytes.Contains(data, []byte(option.PluginName)) {
-		return data
+func (f *functionFinder) take(data []byte, mayBeUndone bool) []byte {
+	calls, rest := takeConfigs(data, isOwnFunction)
+	for _, call := range calls {
+		f.functions = append(f.functions, ownFunction{Config: call, MayBeUndone: mayBeUndone})
 	}
+	return rest
+}
+
+// takeConfigs splits the wanted plugin configurations from the rest. It leaves what it cannot read for Kustomize to refuse.
+func takeConfigs(data []byte, isWanted func(*kyaml.RNode) bool) (taken []string, rest []byte) {
 	configs, err := kio.FromBytes(data)
-	if err != nil || !slices.ContainsFunc(configs, isOwnFunction) {
-		return data
+	if err != nil || !slices.ContainsFunc(configs, isWanted) {
+		return nil, data
 	}
 	var others []string
 	for _, config := range configs {
-		if isOwnFunction(config) {
-			f.functions = append(f.functions, ownFunction{Config: config.MustString(), Recounted: recounted})
+		if isWanted(config) {
+			taken = append(taken, config.MustString())
 		} else {
 			others = append(others, config.MustString())
 		}
 	}
-	return []byte(strings.Join(others, "---\n"))
+	return taken, []byte(strings.Join(others, "---\n"))
 }
 
 // isOwnFunction knows a config by its kind or, for a ConfigMap, by the name of the program or image.
@@ -99,9 +104,8 @@ func isOwnFunction(config *kyaml.RNode) bool {
 		return false
 	}
 	program := path.Base(spec.Exec.Path + spec.Container.Image)
-	if end := strings.IndexAny(program, ":@"); end >= 0 {
-		program = program[:end]
-	}
+	program, _, _ = strings.Cut(program, "@")
+	program, _, _ = strings.Cut(program, ":")
 	return program == option.PluginName || config.GetApiVersion() == krm.ConfigAPIVersion && config.GetKind() == krm.ConfigKind
 }
 
@@ -131,30 +135,6 @@ func (f ownFunction) run(manifests []byte, getenv func(string) string) ([]byte, 
 	if err != nil {
 		return nil, err
 	}
-	if err := f.recount(objects, transformed); err != nil {
-		return nil, err
-	}
 	text, err := kio.StringAll(transformed)
 	return []byte(text), err
-}
-
-// recount puts back the counts that an outer layer would have set after the function ran.
-func (f ownFunction) recount(before, after []*kyaml.RNode) error {
-	type identity struct{ kind, namespace, name string }
-	identify := func(o *kyaml.RNode) identity { return identity{o.GetKind(), o.GetNamespace(), o.GetName()} }
-	counts := map[identity]*kyaml.RNode{}
-	for _, o := range before {
-		// A layer knows a workload by its name before any prefix or suffix.
-		if slices.ContainsFunc(f.Recounted, func(name string) bool { return strings.Contains(o.GetName(), name) }) {
-			counts[identify(o)], _ = o.Pipe(kyaml.Lookup("spec", "replicas"))
-		}
-	}
-	for _, o := range after {
-		if count := counts[identify(o)]; count != nil {
-			if err := o.PipeE(kyaml.Lookup("spec"), kyaml.SetField("replicas", count)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

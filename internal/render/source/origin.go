@@ -30,29 +30,34 @@ type sourceObject struct {
 	node   manifest.Node
 }
 
-// locate picks the longest name that a prefix and a suffix could have turned into the object's, and
-// of its sources the last that sets the field, since patches are read after resources.
+// locate goes by the longest name that a prefix and a suffix could have turned into the object's.
 func (k *kustomizeOrigins) locate(o *manifest.Object, path []string) manifest.Position {
 	k.once.Do(k.index)
 	for length := min(len(o.Name), maxNameLength); length > 0; length-- {
 		for start := 0; start+length <= min(len(o.Name), maxNameLength); start++ {
 			sources := k.sources[sourceKey{o.Kind, o.Name[start : start+length]}]
-			if len(sources) == 0 {
-				continue
+			if len(sources) > 0 {
+				s := lastToSet(sources, o.Namespace, path)
+				return s.object.Position(s.node.Field(path...))
 			}
-			if i := slices.IndexFunc(sources, func(s sourceObject) bool { return s.object.Namespace == o.Namespace }); i > 0 {
-				sources = sources[i:]
-			}
-			best := sources[0]
-			for _, s := range sources {
-				if s.node.Get(path...).Exists() && (s.object.Namespace == "" || s.object.Namespace == sources[0].object.Namespace) {
-					best = s
-				}
-			}
-			return best.object.Position(best.node.Field(path...))
 		}
 	}
 	return manifest.Position{File: k.kustomization, Line: 1}
+}
+
+// lastToSet picks the last source that sets a field, since patches are read after resources.
+// It starts from the first source in the namespace, if there is one.
+func lastToSet(sources []sourceObject, namespace string, path []string) sourceObject {
+	first := slices.IndexFunc(sources, func(s sourceObject) bool { return s.object.Namespace == namespace })
+	sources = sources[max(first, 0):]
+	last := sources[0]
+	for _, s := range sources {
+		isSameObject := s.object.Namespace == "" || s.object.Namespace == sources[0].object.Namespace
+		if isSameObject && s.node.Get(path...).Exists() {
+			last = s
+		}
+	}
+	return last
 }
 
 const maxNameLength = 253
@@ -93,8 +98,12 @@ func locateInChart(dir string, o *manifest.Object, path []string) manifest.Posit
 	}
 	lines := strings.Split(string(template), "\n")
 	kind := slices.IndexFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "kind: "+o.Kind && line[0] != ' ' })
-	at.Line = max(kind, 0) + 1
-	for i := at.Line - 1; i < len(lines) && len(path) > 0 && (i < at.Line || !strings.HasPrefix(lines[i], "---")); i++ {
+	first := max(kind, 0)
+	at.Line = first + 1
+	for i := first; i < len(lines) && len(path) > 0; i++ {
+		if i > first && strings.HasPrefix(lines[i], "---") {
+			break
+		}
 		if strings.HasPrefix(strings.TrimSpace(lines[i]), path[0]+":") {
 			at.Line, path = i+1, path[1:]
 		}

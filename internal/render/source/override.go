@@ -11,19 +11,23 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"sigs.k8s.io/yaml"
 
+	"github.com/standdown/standdown/internal/render/boundary"
 	"github.com/standdown/standdown/internal/render/manifest"
 )
 
 // overrideFiles lists the files that Argo CD merges into an Application's source, in its order.
 func overrideFiles(dir, app string) []string {
 	names := []string{".argocd-source.yaml"}
-	if own := ".argocd-source-" + app + ".yaml"; app != "" && filepath.Base(own) == own {
+	own := ".argocd-source-" + app + ".yaml"
+	if app != "" && filepath.Base(own) == own {
 		names = append(names, own)
 	}
 	var files []string
 	for _, name := range names {
 		file := filepath.Join(dir, name)
-		if info, err := os.Stat(file); !errors.Is(err, os.ErrNotExist) && (err != nil || !info.IsDir()) {
+		// A file that cannot be looked at is listed, so that reading it reports why.
+		_, err := os.Stat(file)
+		if !errors.Is(err, os.ErrNotExist) && !isDir(file) {
 			files = append(files, file)
 		}
 	}
@@ -31,13 +35,16 @@ func overrideFiles(dir, app string) []string {
 }
 
 // Overridden returns the spec with the directory's .argocd-source.yaml, and then the file for the
-// Application of that name, merged into it.
-func (s Spec) Overridden(dir, name string) (Spec, error) {
-	return s.normalised().merged(overrideFiles(dir, name))
+// Application of that name, merged into it. root is the repository's.
+func (s Spec) Overridden(root, dir, name string) (Spec, error) {
+	return s.withoutEmptyBlocks().merged(boundary.Tree{Root: root}, overrideFiles(dir, name))
 }
 
-func (s Spec) merged(files []string) (Spec, error) {
+func (s Spec) merged(tree boundary.Tree, files []string) (Spec, error) {
 	for _, file := range files {
+		if _, err := tree.Confine(file); err != nil {
+			return s, err
+		}
 		patch, err := readFile(file)
 		if err != nil {
 			return s, err

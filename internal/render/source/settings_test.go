@@ -3,11 +3,13 @@ package source
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
 
+	"github.com/standdown/standdown/internal/render/boundary"
 	"github.com/standdown/standdown/internal/render/option"
 	"github.com/standdown/standdown/internal/sample"
 )
@@ -25,7 +27,7 @@ func settle(t *testing.T, variables map[string]string, parameters ...string) str
 	if err != nil {
 		return err.Error()
 	}
-	r, err := Request{Path: sample.Files{chartFile: ""}.Write(t), Options: values.Source, Getenv: getenv, Plugin: true}.settled(repository{})
+	r, err := Request{Path: sample.Files{chartFile: ""}.Write(t), Options: values.Source, Getenv: getenv, Plugin: true}.withAllSettings(repository{})
 	if err != nil {
 		return err.Error()
 	}
@@ -119,17 +121,53 @@ func TestWithNoLoadRestrictionTheRepositoryIsStillTheLimit(t *testing.T) {
 	expectRefusal(t, filepath.Join(root, "out"), options, "leads outside the repository")
 }
 
-func TestAnOfflineBuildKeepsTheCountsOfWhatIsAtHand(t *testing.T) {
-	dir := sample.Files{
-		"kustomization.yaml": "resources: [a.yaml, 'https://git.invalid/a/b']\nreplicas: [{name: far, count: 1}, {name: near, count: 2}]\n", "a.yaml": sample.Deployment("near"),
+func TestAnOfflineBuildGivesWhatIsAtHandOrNothing(t *testing.T) {
+	for counted, files := range map[string]int{"near": 1, "far": 0} {
+		dir := sample.Files{
+			"kustomization.yaml": "resources: [a.yaml, 'https://git.invalid/a/b']\nreplicas: [{name: " + counted + ", count: 2}]\n", "a.yaml": sample.Deployment("near"),
+		}.Write(t)
+		got, err := Load(t.Context(), Request{Path: dir, Offline: true, Getenv: noVariables})
+		if !errors.As(err, new(*RemoteError)) || len(got) != files || files > 0 && !strings.Contains(string(got[0].Data), "replicas: 2") {
+			t.Errorf("with a count for %s: got %v, %v", counted, got, err)
+		}
+	}
+}
+
+func TestACheckDoesNotGuessAtWhatFollowsOurFunction(t *testing.T) {
+	const (
+		count    = "replicas: [{name: web, count: 2}]\n"
+		function = "transformers: [f.yaml]\n"
+		config   = "{apiVersion: standdown/v1alpha1, kind: Standdown, metadata: {name: f, annotations: {config.kubernetes.io/function: 'exec: {path: standdown}'}}}"
+	)
+	for _, c := range []struct {
+		base, overlay string
+		covered       bool
+	}{{function, "", true}, {count, count + function, true}, {function, count, false}} {
+		dir := sample.Files{
+			"kustomization.yaml": "resources: [base]\n" + c.overlay, "f.yaml": config,
+			"base/kustomization.yaml": "resources: [pair.yaml]\n" + c.base, "base/f.yaml": config, "base/pair.yaml": sample.Pair("web"),
+		}.Write(t)
+		files, err := Load(t.Context(), Request{Path: dir, Checking: true, Getenv: noVariables})
+		if len(files) != 1 || (err == nil) != c.covered || err != nil && !errors.As(err, new(*UnsupportedError)) {
+			t.Errorf("%+v: got %d files, %v", c, len(files), err)
+		}
+	}
+}
+
+func TestWithNoCheckoutOnlyABaseMayBeOutside(t *testing.T) {
+	root := t.TempDir()
+	files := sample.Files{
+		"base/kustomization.yaml": "resources: [a.yaml]\n", "base/a.yaml": sample.Service("a"), "b.yaml": sample.Service("b"),
+		"overlay/kustomization.yaml": "resources: [../base]\n", "file/kustomization.yaml": "resources: [../b.yaml]\n",
 	}.Write(t)
-	files, err := Load(t.Context(), Request{Path: dir, Offline: true, Getenv: noVariables})
-	if !errors.As(err, new(*RemoteError)) || len(files) != 1 {
-		t.Fatalf("got %v, %v", files, err)
+	if err := errors.Join(os.CopyFS(root, os.DirFS(files)), os.RemoveAll(filepath.Join(root, ".git"))); err != nil {
+		t.Fatal(err)
 	}
-	if got := sample.Field(sample.Read(t, files[0].Data).Get(t, "Deployment", "near"), "spec", "replicas"); got != "2" {
-		t.Errorf("the count is %s", got)
+	options := option.Source{KustomizeBuildOptions: "--load-restrictor LoadRestrictionsNone"}
+	if objects, err := load(t, filepath.Join(root, "overlay"), options); len(objects) != 1 {
+		t.Errorf("got %v, %v", objects.Names(), err)
 	}
+	expectRefusal(t, filepath.Join(root, "file"), options, "there is no git checkout")
 }
 
 func TestASchemaStaysWithItsKustomization(t *testing.T) {
@@ -162,7 +200,7 @@ func TestOnlyOurOwnFunctionIsRun(t *testing.T) {
 	ours := config("standdown/v1alpha1", "Standdown", "exec: {path: ./tool}", "")
 	for _, c := range []struct{ overlay, function, want string }{
 		{"", ours, "absent"},
-		{"replicas: [{name: web, count: 2}]", ours, "2"},
+		{"replicas: [{name: web, count: 2}]", ours, "absent"},
 		{"", config("v1", "ConfigMap", "container: {image: registry.example.com/standdown:v1}", "data: {mode: mark}"), "5"},
 		{"", ours + "---\n{apiVersion: builtin, kind: LabelTransformer, metadata: {name: a}}", "absent"},
 		{"", config("v1", "ConfigMap", "exec: {path: other}", ""), "standdown does not run Kustomize plugins"},
@@ -183,7 +221,7 @@ func TestOnlyOurOwnFunctionIsRun(t *testing.T) {
 }
 
 func TestValueFilesOfAnotherSource(t *testing.T) {
-	other, err := realPath(sample.Files{"eu/a.yaml": "", "eu/b.yaml": ""}.Write(t))
+	other, err := boundary.RealPath(sample.Files{"eu/a.yaml": "", "eu/b.yaml": ""}.Write(t))
 	if err != nil {
 		t.Fatal(err)
 	}

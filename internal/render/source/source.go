@@ -17,7 +17,7 @@ import (
 type Request struct {
 	// Path is as the user or the Application wrote it: value files are found from it, not from where its links lead.
 	Path string
-	// Written takes Path's place in that, for a plugin, which is started where the links lead.
+	// Written is the path as the Application wrote it, where Path cannot be: Argo CD starts a plugin where the links lead.
 	Written string
 	// Root is the repository's root. If it is empty, the git checkout around Path is.
 	Root string
@@ -36,19 +36,23 @@ type Request struct {
 	BuildOptions string
 	// Offline turns any need of the network into a RemoteError.
 	Offline bool
-	// Plugin says that Argo CD is asking. Nothing is then assumed about the destination, and no option passed over.
+	// Checking says that the manifests will be judged as they are, with no transform to follow. What can
+	// only be approximated is then an UnsupportedError.
+	Checking bool
+	// Plugin says that Argo CD is asking. Nothing is then assumed about the destination, and an option
+	// for another kind of source is an error.
 	Plugin bool
 }
 
 // Load returns the manifests at a path. It writes nothing into the repository, and may be called concurrently.
-// With a RemoteError it also returns the manifests that could be made without the remote parts, if any.
+// With a RemoteError or an UnsupportedError it also returns the manifests that could be made, if any.
 func Load(ctx context.Context, r Request) ([]manifest.File, error) {
 	info, err := os.Stat(r.Path)
 	if err != nil {
 		return nil, err
 	}
 	if !info.IsDir() {
-		if !standsForDirectory(r.Path) {
+		if !isChartOrKustomization(r.Path) {
 			return loadFile(r.Path)
 		}
 		r.Path = filepath.Dir(r.Path)
@@ -57,7 +61,7 @@ func Load(ctx context.Context, r Request) ([]manifest.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r, err = r.settled(repo); err != nil {
+	if r, err = r.withAllSettings(repo); err != nil {
 		return nil, err
 	}
 	switch {
@@ -70,8 +74,8 @@ func Load(ctx context.Context, r Request) ([]manifest.File, error) {
 	}
 }
 
-// standsForDirectory recognises the file that makes a directory a chart or a kustomization.
-func standsForDirectory(path string) bool {
+// isChartOrKustomization recognises the file that makes a directory a chart or a kustomization.
+func isChartOrKustomization(path string) bool {
 	return filepath.Base(path) == chartFile || isKustomization(path)
 }
 
@@ -81,7 +85,8 @@ func Applications(paths []string) [][]string {
 	var groups [][]string
 	groupOf := map[string]int{}
 	for _, path := range paths {
-		if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() || standsForDirectory(path) {
+		info, err := os.Stat(path)
+		if err != nil || !info.Mode().IsRegular() || isChartOrKustomization(path) {
 			groups = append(groups, []string{path})
 			continue
 		}
@@ -99,7 +104,8 @@ func Applications(paths []string) [][]string {
 // kind choose it, and otherwise a kustomization comes before a chart.
 func (r Request) Kind() option.Scope {
 	possible := kindsOf(r.Path)
-	if asked := r.Options.Asked; len(asked) == 1 && slices.Contains(possible, asked[0]) {
+	asked := r.Options.Asked
+	if len(asked) == 1 && slices.Contains(possible, asked[0]) {
 		return asked[0]
 	}
 	return possible[0]
@@ -110,52 +116,21 @@ func kindsOf(dir string) []option.Scope {
 	if kustomizationFile(dir) != "" {
 		kinds = append(kinds, option.Kustomize)
 	}
-	if isMarker(filepath.Join(dir, chartFile)) {
+	if hasFile(filepath.Join(dir, chartFile)) {
 		kinds = append(kinds, option.Helm)
 	}
 	return append(kinds, option.Directory)
 }
 
-// isMarker is true of a link that leads nowhere too, so that the render fails and does not become a directory's.
-func isMarker(path string) bool {
-	info, err := os.Lstat(path)
-	return err == nil && !info.IsDir()
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
-
 func loadFile(path string) ([]manifest.File, error) {
-	data, err := readManifest(path)
+	if filepath.Ext(path) == ".jsonnet" {
+		return nil, fmt.Errorf("%s: %w", path, errJsonnet)
+	}
+	data, err := readFile(path)
 	return []manifest.File{{Name: path, Data: data}}, err
 }
 
 var errJsonnet = &UnsupportedError{
 	Feature: "evaluate Jsonnet",
-	Instead: "pipe its output into `standdown render -`, or keep the native source and run the controller",
-}
-
-func readManifest(path string) ([]byte, error) {
-	if filepath.Ext(path) == ".jsonnet" {
-		return nil, fmt.Errorf("%s: %w", path, errJsonnet)
-	}
-	return readFile(path)
-}
-
-func readFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err == nil && info.Size() > manifest.MaxBytes {
-		return nil, fmt.Errorf("%s: %w", path, manifest.ErrTooLarge)
-	}
-	data, err := manifest.ReadAll(file)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return data, nil
+	Instead: "pipe its output into `standdown render -`, or keep the native source and install the guard",
 }

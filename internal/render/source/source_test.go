@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/standdown/standdown/internal/render/boundary"
 	"github.com/standdown/standdown/internal/render/manifest"
 	"github.com/standdown/standdown/internal/render/option"
 	"github.com/standdown/standdown/internal/sample"
@@ -182,7 +183,7 @@ func TestMarkersAndLinks(t *testing.T) {
 }
 
 func TestASubmoduleIsPartOfItsCheckout(t *testing.T) {
-	root, err := realPath(sample.Files{
+	root, err := boundary.RealPath(sample.Files{
 		".gitmodules": "[submodule \"a\"]\r\n\tpath = vendor/a\r\n", "vendor/a/.git": "", "vendor/a/.gitmodules": "path=\"b\"", "vendor/a/b/.git": "", "vendor/ab/.git": "",
 	}.Write(t))
 	if err != nil {

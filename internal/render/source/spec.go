@@ -45,7 +45,7 @@ type HelmParameter struct {
 	ForceString bool   `json:"forceString,omitempty"`
 }
 
-// HelmFileParameter is one value that a file holds, as for --set-file.
+// HelmFileParameter is one value that is read from a file, as for --set-file.
 type HelmFileParameter struct {
 	Name string `json:"name,omitempty"`
 	Path string `json:"path,omitempty"`
@@ -96,8 +96,8 @@ type Jsonnet struct {
 
 func (j Jsonnet) isZero() bool { return len(j.ExtVars)+len(j.TLAs)+len(j.Libs) == 0 }
 
-// normalised drops the blocks that say nothing, as Argo CD does before it looks for the kind of source.
-func (s Spec) normalised() Spec {
+// withoutEmptyBlocks drops the blocks that say nothing, as Argo CD does before it looks for the kind of source.
+func (s Spec) withoutEmptyBlocks() Spec {
 	if s.Helm != nil && isEmpty(*s.Helm) {
 		s.Helm = nil
 	}
@@ -110,7 +110,8 @@ func (s Spec) normalised() Spec {
 			s.Kustomize = nil
 		}
 	}
-	if d := s.Directory; d != nil && !d.Recurse && d.Include+d.Exclude == "" && d.Jsonnet.isZero() {
+	d := s.Directory
+	if d != nil && !d.Recurse && d.Include+d.Exclude == "" && d.Jsonnet.isZero() {
 		s.Directory = nil
 	}
 	return s
@@ -118,8 +119,11 @@ func (s Spec) normalised() Spec {
 
 func isEmpty(block any) bool {
 	for _, field := range reflect.ValueOf(block).Fields() {
-		collection := field.Kind() == reflect.Slice || field.Kind() == reflect.Map
-		if collection && field.Len() > 0 || !collection && !field.IsZero() {
+		isSet := !field.IsZero()
+		if field.Kind() == reflect.Slice || field.Kind() == reflect.Map {
+			isSet = field.Len() > 0
+		}
+		if isSet {
 			return false
 		}
 	}

@@ -1,7 +1,9 @@
-// Package appset makes of an ApplicationSet the Applications that Argo CD's controller would.
+// Package appset expands an ApplicationSet into Applications, as Argo CD's controller would.
 package appset
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
 
-	"github.com/standdown/standdown/internal/render/repo/argo"
+	"github.com/standdown/standdown/internal/argocd"
 )
 
 // MaxApplications limits the Applications of one run, and so those of one set.
@@ -57,12 +59,12 @@ type expansion struct {
 }
 
 // Expand returns the Applications of a set, given as JSON, and what kept it from finding others.
-// A problem that is an argo.NotCovered is no fault of the set.
-func Expand(data []byte, trees Trees) (apps []*argo.Application, problems []error) {
+// A problem that is a finding.Gap is no fault of the set.
+func Expand(ctx context.Context, data []byte, trees Trees) (apps []*argocd.Application, problems []error) {
 	e := &expansion{trees: trees}
-	err := argo.Unmarshal(data, &e.set)
+	err := argocd.Unmarshal(data, &e.set)
 	if err == nil {
-		e.templater, err = newTemplater(e.Spec.GoTemplate, e.Spec.GoTemplateOptions)
+		e.templater, err = newTemplater(ctx, e.Spec.GoTemplate, e.Spec.GoTemplateOptions)
 	}
 	if err != nil {
 		return nil, []error{fmt.Errorf("not a valid ApplicationSet: %w", err)}
@@ -79,7 +81,8 @@ func Expand(data []byte, trees Trees) (apps []*argo.Application, problems []erro
 			}
 			names[app.Metadata.Name] = true
 		}
-		if apps = append(apps, found...); err != nil {
+		apps = append(apps, found...)
+		if err != nil {
 			problems = append(problems, fmt.Errorf("generator %d: %w", i+1, err))
 		}
 	}
@@ -87,7 +90,7 @@ func Expand(data []byte, trees Trees) (apps []*argo.Application, problems []erro
 }
 
 // applications goes on after a set of parameters that fails, and returns the first such error.
-func (e *expansion) applications(generator object) (apps []*argo.Application, firstErr error) {
+func (e *expansion) applications(generator object) (apps []*argocd.Application, firstErr error) {
 	all, err := e.generate(generator, 0)
 	if err != nil {
 		return nil, err
@@ -100,11 +103,11 @@ func (e *expansion) applications(generator object) (apps []*argo.Application, fi
 		return nil, err
 	}
 	for _, params := range all {
-		if app, err := e.application(template, params); err == nil {
+		app, err := e.application(template, params)
+		if err == nil {
 			apps = append(apps, app)
-		} else if firstErr == nil {
-			firstErr = err
 		}
+		firstErr = cmp.Or(firstErr, err)
 	}
 	return apps, firstErr
 }
@@ -121,7 +124,7 @@ func (e *expansion) templateOf(generator object) (object, error) {
 	return e.Spec.Template, nil
 }
 
-func (e *expansion) application(template, params object) (*argo.Application, error) {
+func (e *expansion) application(template, params object) (*argocd.Application, error) {
 	filled, err := e.fillObject(template, params)
 	if err != nil {
 		return nil, err
@@ -141,7 +144,7 @@ func (e *expansion) application(template, params object) (*argo.Application, err
 	return app, nil
 }
 
-func (e *expansion) patched(app, params object) (*argo.Application, error) {
+func (e *expansion) patched(app, params object) (*argocd.Application, error) {
 	text, err := e.fill(*e.Spec.TemplatePatch, params)
 	if err != nil {
 		return nil, err
@@ -171,10 +174,10 @@ func withPatch(original, patch object) object {
 	return result
 }
 
-func decode(app object) (*argo.Application, error) {
+func decode(app object) (*argocd.Application, error) {
 	data, err := json.Marshal(app)
 	if err != nil {
 		return nil, err
 	}
-	return argo.Decode(data)
+	return argocd.Decode(data)
 }

@@ -10,7 +10,8 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/standdown/standdown/internal/render/repo/argo"
+	"github.com/standdown/standdown/internal/argocd"
+	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/sample"
 )
 
@@ -21,13 +22,13 @@ var repository = sample.Files{
 	"envs/eu/apps.yaml":        "apps:\r\n  - name: shop\r\n  - name: blog\r\n",
 }
 
-func expand(t *testing.T, spec string) ([]*argo.Application, error) {
+func expand(t *testing.T, spec string) ([]*argocd.Application, error) {
 	t.Helper()
 	data, err := yaml.YAMLToJSON([]byte("{metadata: {namespace: argocd}, spec: {" + spec + "}}"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	apps, problems := Expand(data, func(string, string) (Tree, error) {
+	apps, problems := Expand(t.Context(), data, func(string, string) (Tree, error) {
 		return Tree{repository.Write(t), slices.Sorted(maps.Keys(repository))}, nil
 	})
 	return apps, errors.Join(problems...)
@@ -77,8 +78,8 @@ func TestTemplatesAreLayered(t *testing.T) {
 		t.Fatal(err)
 	}
 	s := apps[0].Spec
-	got := fmt.Sprintln(apps[0].Metadata.Namespace, s.Project, s.Destination, s.SyncPolicy.SyncOptions, s.Source.RepoURL, s.Source.Path, string(s.Source.Helm.ValuesObject))
-	if want := "argocd kept {  a} [B] u own/a {\"a\":1}\n"; got != want {
+	got := fmt.Sprintln(apps[0].Metadata.Namespace, s.Project, s.Destination, s.SyncPolicy.SyncOptions, s.Source.RepoURL, s.Source.Path, string(s.Source.Helm))
+	if want := "argocd kept {  a} [B] u own/a {\"valuesObject\":{\"a\":1}}\n"; got != want {
 		t.Errorf("got %swant %s", got, want)
 	}
 }
@@ -106,7 +107,7 @@ func TestProblems(t *testing.T) {
 		{"goTemplate: true, generators: [" + good + `], templatePatch: '{{ range 1000000000 }}endless text{{ end }}'`, "limit of 2 MiB", 0, false},
 	} {
 		apps, err := expand(t, c.spec+", template: {metadata: {name: app}}")
-		if !strings.Contains(fmt.Sprint(err), c.want) || len(apps) != c.apps || errors.As(err, new(argo.NotCovered)) != c.notCovered {
+		if !strings.Contains(fmt.Sprint(err), c.want) || len(apps) != c.apps || errors.As(err, new(finding.Gap)) != c.notCovered {
 			t.Errorf("%.100s: got %d Applications and %v; want %d and %s", c.spec, len(apps), err, c.apps, c.want)
 		}
 	}

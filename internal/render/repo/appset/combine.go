@@ -85,9 +85,11 @@ func (e *expansion) fromMerge(m merge, depth int) ([]object, error) {
 				return nil, fmt.Errorf("a generator of a merge gives the merge keys %s twice", key)
 			}
 			seen[key] = true
-			switch base, found := indexOf[key]; {
+			base, found := indexOf[key]
+			switch {
 			case i == 0:
-				indexOf[key], all = len(all), append(all, params)
+				indexOf[key] = len(all)
+				all = append(all, params)
 			case !found:
 			case e.Spec.GoTemplate || all[base] == nil:
 				err = errors.Join(err, mergo.Merge(&all[base], params, mergo.WithOverride))

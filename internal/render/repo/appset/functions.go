@@ -58,14 +58,16 @@ func slugify(args ...any) (string, error) {
 			return "", errors.New("it takes [LENGTH [BETWEEN-WORDS]] NAME")
 		}
 	}
-	if name = normalize(name); !betweenWords {
+	name = normalize(name)
+	if !betweenWords {
 		name = name[:min(len(name), longest)]
 	}
 	slug := strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '.' }), "-")
 	if longest <= 0 || len(slug) <= longest {
 		return slug, nil
 	}
-	if cut := strings.LastIndex(slug[:longest+1], "-"); cut >= 0 {
+	cut := strings.LastIndex(slug[:longest+1], "-")
+	if cut >= 0 {
 		return slug[:cut], nil
 	}
 	return slug[:longest], nil

@@ -11,17 +11,17 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/standdown/standdown/internal/render/repo/argo"
+	"github.com/standdown/standdown/internal/render/finding"
 )
 
 const (
-	// maxNesting is Argo CD's: a matrix or merge may hold one, and that one none.
+	// maxNesting is Argo CD's: a matrix or merge may have another in it, and that one none.
 	maxNesting = 2
 	// maxGenerated leaves room for a matrix whose selector keeps a tenth.
 	maxGenerated = 20 * MaxApplications
 )
 
-// needs has the generators that cannot run on a checkout.
+// needs has the generators that cannot run on a checkout, with what each needs.
 var needs = map[string]string{
 	"clusters":                "Argo CD's list of clusters",
 	"clusterDecisionResource": "a cluster",
@@ -52,7 +52,7 @@ func (g generator) isSeveral() bool {
 func (e *expansion) generate(given object, depth int) ([]object, error) {
 	for _, kind := range slices.Sorted(maps.Keys(given)) {
 		if need := needs[kind]; need != "" && given[kind] != nil {
-			return nil, argo.NotCovered(fmt.Sprintf("the %s generator needs %s", kind, need))
+			return nil, finding.Gap(fmt.Sprintf("the %s generator needs %s", kind, need))
 		}
 	}
 	var g generator
@@ -64,13 +64,13 @@ func (e *expansion) generate(given object, depth int) ([]object, error) {
 	switch {
 	case err != nil:
 	case g.isSeveral():
-		err = argo.NotCovered("it has several generators in one element; start each with a dash")
+		err = finding.Gap("it has several generators in one element; start each with a dash")
 	case g.List != nil:
 		all, err = e.fromList(*g.List)
 	case g.Git != nil:
 		all, err = e.fromGit(*g.Git)
 	case depth >= maxNesting:
-		err = errors.New("a nested matrix or merge may hold no other")
+		err = errors.New("a nested matrix or merge may have no other in it")
 	case g.Matrix != nil:
 		all, err = e.fromMatrix(*g.Matrix, depth+1)
 	case g.Merge != nil:
@@ -81,7 +81,8 @@ func (e *expansion) generate(given object, depth int) ([]object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if e.generated += len(all); e.generated > maxGenerated {
+	e.generated += len(all)
+	if e.generated > maxGenerated {
 		return nil, ErrTooMany
 	}
 	return selected(all, g.Selector)
@@ -125,22 +126,41 @@ func selected(all []object, selector *metav1.LabelSelector) ([]object, error) {
 	for key, value := range selector.MatchLabels {
 		requirements = append(requirements, metav1.LabelSelectorRequirement{Key: key, Operator: metav1.LabelSelectorOpIn, Values: []string{value}})
 	}
-	var err error
-	all = slices.DeleteFunc(all, func(params object) bool {
-		flat := flattened(params)
-		return slices.ContainsFunc(requirements, func(r metav1.LabelSelectorRequirement) bool {
-			value, exists := flat[r.Key].(string)
-			switch r.Operator {
-			case metav1.LabelSelectorOpIn, metav1.LabelSelectorOpNotIn:
-				return (exists && slices.Contains(r.Values, value)) != (r.Operator == metav1.LabelSelectorOpIn)
-			case metav1.LabelSelectorOpExists, metav1.LabelSelectorOpDoesNotExist:
-				return exists != (r.Operator == metav1.LabelSelectorOpExists)
-			}
-			err = fmt.Errorf("selector: %q is not an operator", r.Operator)
-			return true
-		})
-	})
-	return all, err
+	var chosen []object
+	for _, params := range all {
+		met, err := meetsAll(flattened(params), requirements)
+		if err != nil {
+			return nil, err
+		}
+		if met {
+			chosen = append(chosen, params)
+		}
+	}
+	return chosen, nil
+}
+
+func meetsAll(flat object, requirements []metav1.LabelSelectorRequirement) (bool, error) {
+	for _, r := range requirements {
+		value, exists := flat[r.Key].(string)
+		isListed := exists && slices.Contains(r.Values, value)
+		var met bool
+		switch r.Operator {
+		case metav1.LabelSelectorOpIn:
+			met = isListed
+		case metav1.LabelSelectorOpNotIn:
+			met = !isListed
+		case metav1.LabelSelectorOpExists:
+			met = exists
+		case metav1.LabelSelectorOpDoesNotExist:
+			met = !exists
+		default:
+			return false, fmt.Errorf("selector: %q is not an operator", r.Operator)
+		}
+		if !met {
+			return false, nil
+		}
+	}
+	return true, nil
 }
 
 // flattened has each leaf as a string, under its path with dots.

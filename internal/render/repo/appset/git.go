@@ -1,6 +1,7 @@
 package appset
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -77,7 +78,7 @@ func directories(files []string) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(found)), func(dir string) bool { return strings.Contains("/"+dir, "/.") })
 }
 
-// matching keeps the names that a pattern includes and none excludes, in whichever order they come.
+// matching returns the names that a pattern includes and none excludes, in whichever order they come.
 func matching(names []string, patterns []pattern, matcher func(string) func(string) bool) []string {
 	var includes, excludes []func(string) bool
 	for _, p := range patterns {
@@ -87,14 +88,14 @@ func matching(names []string, patterns []pattern, matcher func(string) func(stri
 			includes = append(includes, matcher(p.Path))
 		}
 	}
-	var kept []string
+	var matched []string
 	for _, name := range names {
 		matches := func(match func(string) bool) bool { return match(name) }
 		if slices.ContainsFunc(includes, matches) && !slices.ContainsFunc(excludes, matches) {
-			kept = append(kept, name)
+			matched = append(matched, name)
 		}
 	}
-	return kept
+	return matched
 }
 
 func directoryMatcher(pattern string) func(string) bool {
@@ -127,7 +128,7 @@ func pathspecMatcher(pathspec string) func(string) bool {
 	}
 }
 
-// readParameters reads a file that holds one set of parameters, or a list of them.
+// readParameters reads a file that has one set of parameters, or a list of them.
 func readParameters(root, name string) ([]object, error) {
 	file, err := os.OpenInRoot(root, name)
 	if err != nil {
@@ -144,12 +145,17 @@ func readParameters(root, name string) ([]object, error) {
 	if err := manifest.WithinLimits(manifest.File{Name: name, Data: data}); err != nil {
 		return nil, err
 	}
+	unmarshal := func(data []byte, into any) error { return yaml.Unmarshal(data, into) }
+	// JSON has escapes that YAML refuses, such as \/ and the two halves of an emoji.
+	if json.Valid(data) {
+		unmarshal = json.Unmarshal
+	}
 	var one object
-	if yaml.Unmarshal(data, &one) == nil {
+	if unmarshal(data, &one) == nil {
 		return []object{one}, nil
 	}
 	var several []object
-	err = yaml.Unmarshal(data, &several)
+	err = unmarshal(data, &several)
 	return several, err
 }
 
@@ -160,6 +166,10 @@ func (e *expansion) addPath(g git, params object, dir, file string) error {
 		parts["filename"], parts["filenameNormalized"] = file, normalize(file)
 	}
 	segments := strings.Split(dir, "/")
+	if e.Spec.GoTemplate {
+		parts["path"] = dir
+		parts["segments"] = segments
+	}
 	switch {
 	case !e.Spec.GoTemplate:
 		name := "path"
@@ -172,9 +182,9 @@ func (e *expansion) addPath(g git, params object, dir, file string) error {
 			params[fmt.Sprintf("%s[%d]", name, i)] = segment
 		}
 	case g.PathParamPrefix != "":
-		parts["path"], parts["segments"], params[g.PathParamPrefix] = dir, segments, object{"path": parts}
+		params[g.PathParamPrefix] = object{"path": parts}
 	default:
-		parts["path"], parts["segments"], params["path"] = dir, segments, parts
+		params["path"] = parts
 	}
 	return e.addValues(g.Values, params)
 }

@@ -1,4 +1,4 @@
-package argo
+package rewrite
 
 import (
 	"bytes"
@@ -8,7 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// blankLine stands in for one, as a comment: the YAML library keeps comments, but no blank lines.
+// blankLine is the comment that stands in for a blank line: the YAML library keeps comments, but no blank lines.
 const blankLine = "#standdown:blank"
 
 // layout is how a person has indented a document.
@@ -21,8 +21,11 @@ type layout struct {
 // layoutOf also marks the blank lines in the tree.
 func layoutOf(tree *yaml.Node, text []byte) layout {
 	var l layout
-	lines, sawList, lastLine := strings.Split(string(text), "\n"), false, 0
+	var sawList bool
+	var lastLine int
+	lines := strings.Split(string(text), "\n")
 	mark := func(n *yaml.Node) {
+		// The index of the line above the node and its comment. Line counts from 1.
 		above := n.Line - 2 - strings.Count(n.HeadComment, "\n") - min(len(n.HeadComment), 1)
 		if n.Line > lastLine && above > 0 && above < len(lines) && strings.TrimSpace(lines[above]) == "" {
 			n.HeadComment = joinComments(blankLine, n.HeadComment)
@@ -35,14 +38,16 @@ func layoutOf(tree *yaml.Node, text []byte) layout {
 			return
 		}
 		for i, child := range n.Content {
-			switch isBlock := child.Style&yaml.FlowStyle == 0 && child.Anchor == ""; {
+			isBlock := child.Style&yaml.FlowStyle == 0 && child.Anchor == ""
+			switch {
 			case n.Kind == yaml.DocumentNode:
 			case n.Kind == yaml.SequenceNode || i%2 == 0:
 				mark(child)
 			case isBlock && child.Kind == yaml.MappingNode && l.indent == 0:
 				l.indent = child.Column - n.Content[i-1].Column
 			case isBlock && child.Kind == yaml.SequenceNode && !sawList:
-				l.compact, sawList = child.Column == n.Content[i-1].Column, true
+				l.compact = child.Column == n.Content[i-1].Column
+				sawList = true
 			}
 			visit(child)
 		}
@@ -72,13 +77,14 @@ func (l layout) encode(n *yaml.Node) ([]byte, error) {
 	return out, nil
 }
 
-// respelt gives lines back the spaces before their comment and at their end, which the library tidies.
-// That keeps them out of the diff, and yamllint content.
-func respelt(encoded, original []byte) (out []byte) {
+// withOriginalSpacing gives lines back the spaces before their comment and at their end, which the library tidies.
+// That keeps them out of the diff, and yamllint wants two spaces before a comment.
+func withOriginalSpacing(encoded, original []byte) (out []byte) {
 	spellings := map[string][]string{}
 	for line := range strings.Lines(string(original)) {
 		tidied := strings.TrimRight(line, " \n")
-		if code, comment, found := strings.Cut(tidied, " #"); found && strings.TrimSpace(code) != "" {
+		code, comment, found := strings.Cut(tidied, " #")
+		if found && strings.TrimSpace(code) != "" {
 			tidied = strings.TrimRight(code, " ") + " #" + comment
 		}
 		spellings[tidied+"\n"] = slices.Compact(append(spellings[tidied+"\n"], strings.TrimSuffix(line, "\n")+"\n"))

@@ -14,3 +14,17 @@ func TestTextIsColouredOnlyByUs(t *testing.T) {
 		t.Errorf("got %q", coloured)
 	}
 }
+
+func TestAFileNameIsNoCommandToCI(t *testing.T) {
+	for _, c := range []struct{ file, want string }{
+		{"::error::a.yaml", `"::error::a.yaml":1: `},
+		{" ::error::a.yaml", `" ::error::a.yaml":1: `},
+		{"a/##[error].yaml", `"a/\x23\x23[error].yaml":1: `},
+		{"a::b#.yaml", "a::b#.yaml:1: "},
+	} {
+		got := string(Text([]Finding{{File: c.file, Line: 1}}, false))
+		if !strings.HasPrefix(got, c.want) {
+			t.Errorf("got %q, want it to start with %q", got, c.want)
+		}
+	}
+}

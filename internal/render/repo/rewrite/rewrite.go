@@ -1,4 +1,5 @@
-package argo
+// Package rewrite edits the text of an Application or an ApplicationSet for the plugin.
+package rewrite
 
 import (
 	"bytes"
@@ -11,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	sigsyaml "sigs.k8s.io/yaml"
 
+	"github.com/standdown/standdown/internal/argocd"
 	"github.com/standdown/standdown/internal/render/option"
 )
 
@@ -22,7 +24,7 @@ type Change struct {
 	BuildOptions string
 	// Drop has the entries to take out of ignoreDifferences, and Add the rules to put in.
 	Drop []RuleEntry
-	Add  []IgnoreRule
+	Add  []argocd.IgnoreRule
 }
 
 // RuleEntry is the element with index Entry in the list Field of the rule with index Rule.
@@ -39,15 +41,15 @@ const (
 	FieldManagers    = "managedFieldsManagers"
 )
 
-// Rewrite makes a change to one YAML document, and keeps its comments, blank lines and line ends.
-func Rewrite(document []byte, kind string, change Change) ([]byte, error) {
+// Document makes a change to one YAML document, and keeps its comments, blank lines and line ends.
+func Document(document []byte, kind string, change Change) ([]byte, error) {
 	text := bytes.ReplaceAll(document, []byte("\r\n"), []byte("\n"))
 	var tree yaml.Node
 	if err := yaml.Unmarshal(text, &tree); err != nil {
 		return nil, err
 	}
 	path := []string{"spec"}
-	if kind == KindApplicationSet {
+	if kind == argocd.KindApplicationSet {
 		path = []string{"spec", "template", "spec"}
 	}
 	spec := get(tree.Content[0], path...)
@@ -62,17 +64,18 @@ func Rewrite(document []byte, kind string, change Change) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if out = respelt(out, text); !sameButFor(text, out, path) {
+	out = withOriginalSpacing(out, text)
+	if !sameOutsideChange(text, out, path) {
 		return nil, errors.New("it cannot be written back with the same meaning; replace its anchors and folded text, or edit it by hand")
 	}
-	if len(text) < len(document) {
+	if bytes.Contains(document, []byte("\r\n")) {
 		out = bytes.ReplaceAll(out, []byte("\n"), []byte("\r\n"))
 	}
 	return out, nil
 }
 
-// sameButFor compares all that a change must leave alone. What it does change is proved by rendering.
-func sameButFor(before, after []byte, spec []string) bool {
+// sameOutsideChange compares all that a change must leave alone. What it does change is proved by rendering.
+func sameOutsideChange(before, after []byte, spec []string) bool {
 	var objects [2]map[string]any
 	for i, text := range [][]byte{before, after} {
 		if sigsyaml.Unmarshal(text, &objects[i]) != nil {
@@ -133,7 +136,8 @@ func (l layout) switchSource(source *yaml.Node, buildOptions string) error {
 		key.HeadComment = joinComments(key.HeadComment, blockKey.HeadComment)
 		key.FootComment = joinComments(key.FootComment, blockKey.FootComment)
 		key.LineComment = strings.TrimSpace(key.LineComment + " " + blockKey.LineComment)
-		if block = withoutAliases(block); len(block.Content) == 0 {
+		block = withoutAliases(block)
+		if len(block.Content) == 0 {
 			continue
 		}
 		text, err := l.encode(block)
@@ -149,7 +153,9 @@ func (l layout) switchSource(source *yaml.Node, buildOptions string) error {
 	if len(parameters.Content) > 0 {
 		plugin.Content = append(plugin.Content, scalar("parameters"), parameters)
 	}
-	source.Style, source.Content = 0, append(source.Content, key, plugin)
+	// Block text cannot stand in a flow mapping.
+	source.Style = 0
+	source.Content = append(source.Content, key, plugin)
 	return nil
 }
 
@@ -168,14 +174,15 @@ func changeRules(spec *yaml.Node, change Change) error {
 			return errors.New("its ignore rule comes from an alias, which adopt does not edit")
 		}
 		rule := rules.Content[drop.Rule]
-		if entries.Content = slices.Delete(entries.Content, drop.Entry, drop.Entry+1); len(entries.Content) == 0 {
+		entries.Content = slices.Delete(entries.Content, drop.Entry, drop.Entry+1)
+		if len(entries.Content) == 0 {
 			remove(rule, drop.Field)
 		}
 		emptied[rule] = get(rule, FieldPointers) == nil && get(rule, FieldExpressions) == nil && get(rule, FieldManagers) == nil
 	}
 	rules.Content = slices.DeleteFunc(rules.Content, func(rule *yaml.Node) bool { return emptied[rule] })
 	for _, r := range change.Add {
-		pointers := &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{scalar(ReplicasPointer)}}
+		pointers := &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{scalar(argocd.ReplicasPointer)}}
 		rules.Content = append(rules.Content, mapping(scalar("group"), scalar(r.Group), scalar("kind"), scalar(r.Kind),
 			scalar("namespace"), scalar(r.Namespace), scalar("name"), scalar(r.Name), scalar(FieldPointers), pointers))
 	}

@@ -2,37 +2,42 @@ package repo
 
 import (
 	"bytes"
-	"errors"
+	"path/filepath"
 	"regexp"
+	"slices"
+	"strings"
 	"sync"
 
 	"sigs.k8s.io/yaml"
 
+	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/render/manifest"
-	"github.com/standdown/standdown/internal/render/repo/argo"
 )
 
-// looseFile reads a file that nobody has said is a manifest: it may be a page of documentation, or a template.
-func (r *run) looseFile(c *checkout, name, file string) *unit {
-	u := r.pathUnit(c, name)
-	u.is, u.isLoose = file, true
-	text := readText(file)
-	err := u.scan([]manifest.File{{Name: name, Data: text}})
-	if u.topics = (topics{len(u.declared) > 0, u.hasWorkloadRef}); err == nil || !meansManifest(text) {
-		return u
+// templateExtensions are those of the files from which other tools make manifests.
+var templateExtensions = strings.Fields(".cue .erb .gotmpl .j2 .jinja .jinja2 .jsonnet .libsonnet .pkl .template .tf .tftpl .tmpl .tpl")
+
+// otherTool says why a file that no chart or kustomization uses leaves a gap, if it does.
+func (r *run) otherTool(file string) finding.Gap {
+	name := filepath.Base(file)
+	isYAMLOrTemplate := isYAML(strings.TrimSuffix(name, ".gotmpl"))
+	switch {
+	case isYAMLOrTemplate && (strings.HasPrefix(name, "helmfile") || filepath.Base(filepath.Dir(file)) == "helmfile.d"):
+		return "standdown does not run helmfile; pipe the output of `helmfile template` into `standdown check`"
+	case name == "fleet.yaml" && r.topLevelKeys(file)["helm"]:
+		return "standdown does not read the values that Fleet gives a chart; name the chart, and pass them with --helm-value-files"
+	case slices.Contains(templateExtensions, filepath.Ext(name)) && r.topicsOf(file).workloadRef:
+		return "it has a workloadRef, and is input for another tool; pipe that tool's output into `standdown check`"
+	default:
+		return ""
 	}
-	if u.topics = r.topicsOf(file); mayBeTemplate(text) {
-		err = errors.Join(argo.NotCovered("it may be a template for another tool"), err)
-	}
-	u.note(err)
-	return u
 }
 
 // isForAnotherTool recognises a file such as package.json, in a directory that Argo CD is not known
 // to render. A broken manifest is none of those, unless templates are expected.
 func isForAnotherTool(file manifest.File, orTemplate bool) bool {
 	file.Optional = false
-	return new(unit).scan([]manifest.File{file}) != nil && (!meansManifest(file.Data) || orTemplate && mayBeTemplate(file.Data))
+	return !isReadable(file) && (!meansManifest(file.Data) || orTemplate && mayBeTemplate(file.Data))
 }
 
 var topLevelKind = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?m)^kind:`) })
@@ -54,7 +59,7 @@ func meansManifest(text []byte) bool {
 
 var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\{.*?\}\}|\{%.*?%\}|\$\{.*?\}`) })
 
-// mayBeTemplate holds only if the placeholders are all that is wrong, since every ApplicationSet has some.
+// mayBeTemplate is true only if the placeholders are all that is wrong, since every ApplicationSet has some.
 func mayBeTemplate(text []byte) bool {
 	var filled []byte
 	for line := range bytes.Lines(text) {
@@ -63,5 +68,5 @@ func mayBeTemplate(text []byte) bool {
 			filled = append(filled, placeholder().ReplaceAll(line, []byte("x"))...)
 		}
 	}
-	return new(unit).scan([]manifest.File{{Data: filled}}) == nil
+	return isReadable(manifest.File{Data: filled})
 }

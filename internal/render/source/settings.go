@@ -8,16 +8,11 @@ import (
 	"github.com/standdown/standdown/internal/render/option"
 )
 
-// settled returns the request with one block in its Spec, that of its kind, which holds all that
-// was said about it: by the Spec, the options and the repository's override files.
-func (r Request) settled(repo repository) (Request, error) {
+// withAllSettings returns the request with one block in its Spec, that of its kind. The block joins the
+// settings of the Spec, the options and the repository's override files.
+func (r Request) withAllSettings(repo repository) (Request, error) {
 	files := overrideFiles(r.Path, cmp.Or(r.Name, r.Getenv("ARGOCD_APP_NAME")))
-	for _, file := range files {
-		if _, err := repo.confine(file); err != nil {
-			return r, err
-		}
-	}
-	overridden, err := r.Spec.normalised().merged(files)
+	overridden, err := r.Spec.withoutEmptyBlocks().merged(repo.Tree, files)
 	if err != nil {
 		return r, err
 	}
@@ -31,14 +26,14 @@ func (r Request) settled(repo repository) (Request, error) {
 	if err != nil {
 		return r, err
 	}
-	kind, err := r.choose(overridden, parts)
+	kind, err := r.chooseKind(overridden, parts)
 	if err != nil {
 		return r, fmt.Errorf("%s: %w", r.Path, err)
 	}
 	if r.Spec, err = join(kind, parts); err != nil {
 		return r, err
 	}
-	r.Spec, err = r.Spec.merged(files)
+	r.Spec, err = r.Spec.merged(repo.Tree, files)
 	return r, err
 }
 
@@ -57,23 +52,27 @@ func (r Request) pluginOptions(s Spec) (option.Source, error) {
 	return values.Source, err
 }
 
-// choose returns the kind of source. A block insists on its own. Outside the plugin a single option
-// does not, since one command line may name paths of several kinds.
-func (r Request) choose(overridden Spec, parts []part) (option.Scope, error) {
+// chooseKind returns the kind of source. A block chooses it. Outside the plugin a single option for
+// another kind is no error, since one command line may name paths of several kinds.
+func (r Request) chooseKind(overridden Spec, parts []part) (option.Scope, error) {
 	kinds := overridden.kinds()
 	for _, p := range parts {
-		if p.insists && !slices.Contains(kinds, p.kind) {
+		if p.choosesKind && !slices.Contains(kinds, p.kind) {
 			kinds = append(kinds, p.kind)
 		}
 	}
 	if len(kinds) > 1 {
 		return "", fmt.Errorf("it has settings for %s and for %s, and Argo CD allows only one", kinds[0], kinds[1])
 	}
-	kind := append(kinds, r.Kind())[0]
+	kind := r.Kind()
+	if len(kinds) == 1 {
+		kind = kinds[0]
+	}
 	if !slices.Contains(kindsOf(r.Path), kind) {
 		return "", mismatch(kind, r.Kind())
 	}
-	if i := slices.IndexFunc(r.Options.Asked, func(asked option.Scope) bool { return asked != kind }); i >= 0 && r.Plugin {
+	i := slices.IndexFunc(r.Options.Asked, func(asked option.Scope) bool { return asked != kind })
+	if i >= 0 && r.Plugin {
 		return "", mismatch(r.Options.Asked[i], kind)
 	}
 	return kind, nil
