@@ -1,4 +1,4 @@
-// Package controller keeps drained Deployments at zero, brings them back when their Rollouts go, and
+// Package controller keeps drained Deployments at zero, restores them when their Rollouts go, and
 // can serve the guard. Run is a whole program, and AddToManager a part of somebody else's.
 package controller
 
@@ -20,14 +20,20 @@ import (
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/standdown/standdown/internal/cluster/live"
-	"github.com/standdown/standdown/internal/cluster/probe"
+	"github.com/standdown/standdown/internal/cluster/scope"
 )
 
 // Options configure the controller. The zero value watches every Deployment and serves nothing.
 type Options struct {
-	// Namespace and Selector, a label selector, narrow the Deployments that it sees.
+	// Namespace and Selector, a label selector, narrow the Deployments that it looks after.
 	Namespace, Selector string
-	// DryRun logs decisions and serves metrics, and writes nothing, not even a lease.
+	// ExcludeNamespaces and NamespaceSelector, a label selector, narrow the namespaces.
+	ExcludeNamespaces []string
+	NamespaceSelector string
+	// Mode is observe, protect or enforce, unless a namespace's label says otherwise. Empty is enforce.
+	Mode string
+	// DryRun logs decisions and serves metrics, and writes nothing, not even a lease. With a Guard it
+	// is the mode observe, whatever a namespace's label says.
 	DryRun bool
 	// DrainWhenServing also drains beside a later revision that is not Healthy but has all its pods.
 	DrainWhenServing bool
@@ -38,25 +44,42 @@ type Options struct {
 	Logger                       logr.Logger
 	// StepInterval is the least time between two steps toward a smaller, autoscaled Rollout. Zero is two minutes.
 	StepInterval time.Duration
+	// Grace is the time in which two writes count as one sync's. Zero is five seconds.
+	Grace time.Duration
+	// ScaleStandsFor is how long a person's scale of a drained Deployment is left alone. Zero is half an hour.
+	ScaleStandsFor time.Duration
 	// Guard, if set, also serves the guard's admission webhooks.
 	Guard *GuardOptions
 }
 
-func (o Options) selector() (labels.Selector, error) {
-	selector, err := labels.Parse(o.Selector)
-	if err != nil {
-		return nil, fmt.Errorf("label selector %q: %w", o.Selector, err)
-	}
-	return selector, nil
+func (o Options) scope() (scope.Scope, error) {
+	return scope.New(scope.Settings{
+		Namespace: o.Namespace, ExcludeNamespaces: o.ExcludeNamespaces,
+		NamespaceSelector: o.NamespaceSelector, Selector: o.Selector, Mode: o.Mode,
+		DryRun: o.DryRun && !o.writesNothing(),
+	})
 }
 
-// Run runs the controller until the context ends or the lease is lost.
+// writesNothing is false with a guard, whose webhooks know a pair only by the record on its Deployment.
+func (o Options) writesNothing() bool { return o.DryRun && o.Guard == nil }
+
+// Run runs the controller until the context ends. A replica that loses the lease only stops draining.
 func Run(ctx context.Context, restConfig *rest.Config, o Options) error {
-	selector, err := o.selector()
-	if err != nil {
+	if _, err := o.scope(); err != nil {
 		return err
 	}
-	mgr, err := newManager(restConfig, o, selector)
+	if o.writesNothing() {
+		o.LeaseNamespace = ""
+	}
+	mgr, err := manager.New(withoutTimeoutOrQPS(restConfig), manager.Options{
+		Logger: o.Logger,
+		Scheme: live.NewScheme(),
+		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) {
+			return live.NewMapper(), nil
+		},
+		Metrics:                metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
+		HealthProbeBindAddress: o.ProbeAddress,
+	})
 	if err != nil {
 		return fmt.Errorf("set up the controller: %w", err)
 	}
@@ -66,33 +89,12 @@ func Run(ctx context.Context, restConfig *rest.Config, o Options) error {
 	return mgr.Start(ctx)
 }
 
-// unhurried is a config for caches. A time-out would cut watches short, and a limit would slow the
-// pages of the first list.
-func unhurried(restConfig *rest.Config) *rest.Config {
+// withoutTimeoutOrQPS is a config for caches. A time-out would cut watches short, and a limit would
+// slow the pages of the first list.
+func withoutTimeoutOrQPS(restConfig *rest.Config) *rest.Config {
 	restConfig = rest.CopyConfig(restConfig)
 	restConfig.Timeout, restConfig.QPS = 0, -1
 	return restConfig
-}
-
-func newManager(restConfig *rest.Config, o Options, selector labels.Selector) (manager.Manager, error) {
-	restConfig, lease := unhurried(restConfig), leaseName(o, selector)
-	lock, err := probe.NewLock(restConfig, o.LeaseNamespace, lease, probe.Scope{Namespace: o.Namespace, Selector: o.Selector})
-	if err != nil {
-		return nil, err
-	}
-	return manager.New(restConfig, manager.Options{
-		Logger: o.Logger,
-		Scheme: live.NewScheme(),
-		MapperProvider: func(*rest.Config, *http.Client) (meta.RESTMapper, error) {
-			return live.NewMapper(), nil
-		},
-		Metrics:                             metricsserver.Options{BindAddress: cmp.Or(o.MetricsAddress, "0")},
-		HealthProbeBindAddress:              o.ProbeAddress,
-		LeaderElection:                      o.LeaseNamespace != "" && !o.DryRun,
-		LeaderElectionID:                    lease,
-		LeaderElectionResourceLockInterface: lock,
-		LeaderElectionReleaseOnCancel:       true,
-	})
 }
 
 // leaseName differs between controllers that see different Deployments, so that both lead.
@@ -100,6 +102,6 @@ func leaseName(o Options, selector labels.Selector) string {
 	if selector.Empty() && (o.Namespace == "" || o.Namespace == o.LeaseNamespace) {
 		return "standdown"
 	}
-	scope := sha256.Sum256([]byte(o.Namespace + "/" + selector.String()))
-	return fmt.Sprintf("standdown-%x", scope[:5])
+	digest := sha256.Sum256([]byte(o.Namespace + "/" + selector.String()))
+	return fmt.Sprintf("standdown-%x", digest[:5])
 }

@@ -21,14 +21,16 @@ func TestWhenAPairIsLookedAtAgain(t *testing.T) {
 		err      error
 		want     time.Duration
 	}{
-		"settled":           {decision: core.Decision{Reason: core.Drained}},
-		"waiting for pods":  {decision: core.Decision{Reason: core.RolloutNotHealthy}},
-		"blocked":           {decision: core.Decision{Reason: core.WriteRefused}, want: live.RetryInterval},
-		"failed":            {decision: core.Decision{Reason: core.Stepping, Due: now.Add(time.Hour)}, err: errors.New("500"), want: live.RetryInterval},
-		"a step to come":    {decision: core.Decision{Reason: core.Stepping, Due: now.Add(time.Minute)}, want: time.Minute},
-		"a step is overdue": {decision: core.Decision{Reason: core.Stepping, Due: now.Add(-time.Minute)}, want: time.Second},
+		"settled":                {decision: core.Decision{Reason: core.Drained}},
+		"waiting for pods":       {decision: core.Decision{Reason: core.RolloutNotHealthy}},
+		"a Warning lasts":        {decision: core.Decision{Reason: core.Orphaned}, want: live.RepeatAfter + time.Second},
+		"and outlasts its event": {decision: core.Decision{Events: []core.Event{{Warning: true}}, Due: now.Add(time.Hour)}, want: live.RepeatAfter + time.Second},
+		"blocked":                {decision: core.Decision{Reason: core.WriteRefused}, want: live.RetryInterval},
+		"failed":                 {decision: core.Decision{Reason: core.Stepping, Due: now.Add(time.Hour)}, err: errors.New("500"), want: live.RetryInterval},
+		"a step to come":         {decision: core.Decision{Reason: core.Stepping, Due: now.Add(time.Minute)}, want: time.Minute},
+		"a step is overdue":      {decision: core.Decision{Reason: core.Stepping, Due: now.Add(-time.Minute)}, want: time.Second},
 	} {
-		if got := again(live.Outcome{Decision: c.decision, Err: c.err}, now); got != c.want {
+		if got := nextPassIn(live.Outcome{Decision: c.decision, Err: c.err}, now); got != c.want {
 			t.Errorf("%s: after %s, want %s", name, got, c.want)
 		}
 	}
@@ -41,16 +43,16 @@ func TestAStaleStatusIsPutOffOnlyOnce(t *testing.T) {
 			reason core.Reason
 			want   time.Duration
 		}{
-			{core.StatusStale, staleGrace},
-			{core.StatusStale, staleGrace / 2},
+			{core.StatusStale, staleStatusDelay},
+			{core.StatusStale, staleStatusDelay / 2},
 			{core.StatusStale, 0},
 			{core.Drained, 0},
-			{core.StatusStale, staleGrace},
+			{core.StatusStale, staleStatusDelay},
 		} {
-			if got := h.patience(c.reason); got != c.want {
+			if got := h.delayFor(c.reason); got != c.want {
 				t.Errorf("pass %d waits %s, want %s", i, got, c.want)
 			}
-			time.Sleep(staleGrace / 2)
+			time.Sleep(staleStatusDelay / 2)
 		}
 	})
 }
@@ -83,12 +85,12 @@ func TestWhichChangesCauseAPass(t *testing.T) {
 
 func TestControllersShareALeaseOnlyIfTheySeeTheSame(t *testing.T) {
 	name := func(o Options) string {
-		selector, err := o.selector()
+		s, err := o.scope()
 		if err != nil {
 			t.Fatal(err)
 		}
 		o.LeaseNamespace = "standdown"
-		return leaseName(o, selector)
+		return leaseName(o, s.Deployments())
 	}
 	// During an upgrade, the old pod and the new one must agree on this name.
 	if got := name(Options{}); got != "standdown" {

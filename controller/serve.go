@@ -17,7 +17,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/webhook"
 
 	"github.com/standdown/standdown/internal/cluster/cert"
-	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/cluster/probe"
 )
 
@@ -25,7 +24,7 @@ import (
 const (
 	DefaultGuardAddress     = ":10250"
 	DefaultGuardName        = "standdown-guard"
-	DefaultGuardGiveUpAfter = core.DefaultGiveUpAfter
+	DefaultGuardGiveUpAfter = 5 * time.Minute
 )
 
 // GuardOptions configure the guard. Only Namespace is required.
@@ -36,13 +35,15 @@ type GuardOptions struct {
 	Namespace, Name string
 	// ExternalCertificate leaves the Secret and the caBundles to something else, such as cert-manager.
 	ExternalCertificate bool
-	// GiveUpAfter is the longest that a deletion is held.
+	// GiveUpAfter has no effect: a removed Rollout's pods serve until the Deployment's replace them.
 	GiveUpAfter time.Duration
+	// LeaveUnpaired keeps no pod of a Deployment that is in no pair, not even for the grace.
+	LeaveUnpaired bool
 }
 
 // serveGuard has every replica serve the handlers, by path, with a certificate and a probe.
 // Under DryRun too it writes its Secret and the caBundles, since nothing could call it otherwise.
-func serveGuard(mgr manager.Manager, restConfig *rest.Config, o GuardOptions, handlers map[string]http.Handler) error {
+func serveGuard(mgr manager.Manager, restConfig *rest.Config, o GuardOptions, handlers map[string]http.Handler, scopeKnown <-chan struct{}) error {
 	o.Address, o.Name = cmp.Or(o.Address, DefaultGuardAddress), cmp.Or(o.Name, DefaultGuardName)
 	host, port, err := o.check()
 	if err != nil {
@@ -53,11 +54,21 @@ func serveGuard(mgr manager.Manager, restConfig *rest.Config, o GuardOptions, ha
 		return err
 	}
 	log := mgr.GetLogger().WithName("guard")
-	// The manager starts the keeper once the caches are filled. Until then every handshake fails, so no handler meets an empty cache.
-	keeper := &cert.Keeper{Client: client, Namespace: o.Namespace, Name: o.Name, External: o.ExternalCertificate, Log: log}
+	// The manager starts the renewer once the caches are filled. Until then every handshake fails, so no handler meets an empty cache.
+	renewer := &cert.Renewer{Client: client, Namespace: o.Namespace, Name: o.Name, External: o.ExternalCertificate, Log: log}
+	certificate := func(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+		select {
+		case <-scopeKnown:
+			return renewer.GetCertificate(hello)
+		default:
+			return nil, errors.New("the lease has not been read yet, and may say that the guard is paused")
+		}
+	}
 	server := webhook.NewServer(webhook.Options{Host: host, Port: port, TLSOpts: []func(*tls.Config){
-		func(c *tls.Config) { c.GetCertificate = keeper.GetCertificate },
+		func(c *tls.Config) { c.GetCertificate = certificate },
 	}})
+	// The kubelet asks here, so that a replica whose webhooks hang leaves the Service.
+	server.Register("/readyz", http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	for _, paths := range []map[string]http.Handler{handlers, probe.Handlers()} {
 		for path, handler := range paths {
 			server.Register(path, handler)
@@ -65,19 +76,20 @@ func serveGuard(mgr manager.Manager, restConfig *rest.Config, o GuardOptions, ha
 	}
 	listening := server.StartedChecker()
 	ready := func(request *http.Request) error {
-		if _, err := keeper.GetCertificate(nil); err != nil {
+		if _, err := certificate(nil); err != nil {
 			return err
 		}
 		return listening(request)
 	}
 	prober := probe.Prober{Client: client, Namespace: o.Namespace, Name: o.Name, Log: log}
-	return errors.Join(mgr.Add(server), mgr.Add(keeper), mgr.Add(prober), mgr.AddReadyzCheck("guard", ready))
+	return errors.Join(mgr.Add(server), mgr.Add(renewer), mgr.Add(prober), mgr.AddReadyzCheck("guard", ready))
 }
 
 // check returns where to listen, if the options are sound.
 func (o GuardOptions) check() (host string, port int, err error) {
 	for _, field := range [][2]string{{"namespace", o.Namespace}, {"name", o.Name}} {
-		if faults := validation.IsDNS1123Label(field[1]); len(faults) > 0 {
+		faults := validation.IsDNS1123Label(field[1])
+		if len(faults) > 0 {
 			return "", 0, fmt.Errorf("the guard's %s %q: %s", field[0], field[1], strings.Join(faults, "; "))
 		}
 	}

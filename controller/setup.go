@@ -23,57 +23,58 @@ import (
 // of metrics and probes, are then the manager's, and those options are not read. The controller
 // brings a cache and a scheme of its own, so it changes nothing that other controllers see.
 func AddToManager(ctx context.Context, mgr manager.Manager, o Options) error {
+	o.LeaseNamespace = ""
 	return addToManager(ctx, mgr, mgr.GetConfig(), o)
 }
 
 func addToManager(ctx context.Context, mgr manager.Manager, restConfig *rest.Config, o Options) error {
-	selector, err := o.selector()
-	if err != nil {
-		return err
-	}
 	if o.Logger.GetSink() == nil {
 		o.Logger = mgr.GetLogger()
+	}
+	install, err := newInstall(restConfig, o)
+	if err != nil {
+		return err
 	}
 	cluster, err := live.Connect(restConfig)
 	if err != nil {
 		return err
 	}
-	objects, err := cache.New(unhurried(restConfig), cacheOptions(o.Namespace, selector))
+	objects, err := cache.New(withoutTimeoutOrQPS(restConfig), cacheOptions(install.scope()))
 	if err != nil {
 		return fmt.Errorf("set up the caches: %w", err)
 	}
-	view, err := live.NewView(ctx, objects)
-	if err != nil {
+	view := live.View{Cache: objects, Scope: install.scope, ReplicaSets: o.Guard != nil}
+	// A controller for its own namespace has no right beyond it.
+	view.Namespaces = o.Namespace == "" || o.Guard != nil || o.NamespaceSelector != ""
+	if err := view.Fill(ctx, objects); err != nil {
 		return fmt.Errorf("set up the caches: %w", err)
 	}
-	r := &reconciler{cluster: cluster, view: view, pass: o.pass(), counters: metric.NewCounters(), log: o.Logger}
-	r.metrics = metric.NewCollector(func() ([]core.Snapshot, error) { return view.Pairs(ctx) }, r.pass.Policy)
 
-	// Only the leader serves the pairs' metrics, so a sum counts each pod once.
-	leaders := served{collectors: []prometheus.Collector{r.metrics}, leaderOnly: true}
-	if o.Guard == nil {
-		leaders.collectors = append(leaders.collectors, r.counters.OfPasses()...)
-	} else {
-		g := &guard.Guard{Cluster: cluster, View: view, Pass: r.pass, Namespace: o.Namespace, Selector: selector, Metrics: r.counters, Log: o.Logger.WithName("guard")}
-		everyones := served{collectors: append(r.counters.OfPasses(), r.counters.OfGuard()...)}
-		if err := errors.Join(serveGuard(mgr, restConfig, *o.Guard, g.Handlers()), mgr.Add(everyones)); err != nil {
+	r := &reconciler{install: install, cluster: cluster, view: view, counters: metric.NewCounters(), log: o.Logger}
+	install.changed = func() { r.enqueueAll(ctx, "") }
+	asLeader := install.policy()
+	asLeader.Follower = false
+	r.metrics = metric.NewCollector(func() ([]core.Snapshot, error) {
+		// Only the leader serves the pairs' metrics, so a sum counts each pod once.
+		if !install.leads() {
+			return nil, metric.ErrNotLeader
+		}
+		return view.Pairs(ctx)
+	}, asLeader)
+	collectors := append(registeredMetrics{r.metrics}, r.counters.OfPasses()...)
+	collectors = append(collectors, metric.OfScope(install.scope)...)
+	if o.Guard != nil {
+		collectors = append(collectors, r.counters.OfGuard()...)
+		g := &guard.Guard{Cluster: cluster, View: view, Policy: install.policy, Metrics: r.counters, Log: o.Logger.WithName("guard")}
+		if err := serveGuard(mgr, restConfig, *o.Guard, g.Handlers(), install.known); err != nil {
 			return err
 		}
 	}
 	own := ownCache{objects}
-	if err := errors.Join(mgr.Add(own), r.watch(mgr, objects), mgr.Add(leaders), mgr.AddReadyzCheck("caches", own.filled)); err != nil {
+	if err := errors.Join(mgr.Add(own), mgr.Add(install), r.watch(mgr, objects), mgr.Add(collectors), mgr.AddReadyzCheck("caches", own.filled)); err != nil {
 		return fmt.Errorf("set up the controller: %w", err)
 	}
 	return nil
-}
-
-func (o Options) pass() live.Pass {
-	p := live.Pass{Policy: core.Policy{WhenServing: o.DrainWhenServing, StepInterval: o.StepInterval, Restores: true}, DryRun: o.DryRun}
-	if o.Guard != nil {
-		// Only the guard's install has the right to change Services.
-		p.GiveUpAfter, p.ReleaseServices = o.Guard.GiveUpAfter, true
-	}
-	return p
 }
 
 // ownCache is a cache that a manager fills before it starts anything that reads, leader or not.
@@ -90,16 +91,13 @@ func (c ownCache) filled(request *http.Request) error {
 	return nil
 }
 
-// served are metrics that are registered while the manager runs.
-type served struct {
-	collectors []prometheus.Collector
-	leaderOnly bool
-}
+// registeredMetrics are metrics that are registered while the manager runs.
+type registeredMetrics []prometheus.Collector
 
-func (s served) NeedLeaderElection() bool { return s.leaderOnly }
+func (registeredMetrics) NeedLeaderElection() bool { return false }
 
-func (s served) Start(ctx context.Context) error {
-	for _, collector := range s.collectors {
+func (s registeredMetrics) Start(ctx context.Context) error {
+	for _, collector := range s {
 		if err := metrics.Registry.Register(collector); err != nil {
 			return err
 		}

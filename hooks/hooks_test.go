@@ -13,6 +13,7 @@ import (
 
 	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/cluster/live"
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -80,8 +81,8 @@ func TestTheJobShowsHowTheSyncWrites(t *testing.T) {
 		entries     []metav1.ManagedFieldsEntry
 		want        syncMethod
 	}{
-		{"client-side", map[string]string{corev1.LastAppliedConfigAnnotation: "{}"}, []metav1.ManagedFieldsEntry{entry(managerArgoApply, "Update", ownsSpec)}, byApply},
-		{"server-side", nil, []metav1.ManagedFieldsEntry{entry(managerArgoApply, "Apply", ownsSpec)}, byApply},
+		{"client-side", map[string]string{corev1.LastAppliedConfigAnnotation: "{}"}, []metav1.ManagedFieldsEntry{entry(ownership.ArgoCDApply, "Update", ownsSpec)}, byApply},
+		{"server-side", nil, []metav1.ManagedFieldsEntry{entry(ownership.ArgoCDApply, "Apply", ownsSpec)}, byApply},
 		{"created", nil, []metav1.ManagedFieldsEntry{created}, byReplace},
 		{"created, and labelled by an apply", nil, []metav1.ManagedFieldsEntry{created, entry("labeller", "Apply", `{"f:metadata":{"f:labels":{"f:a":{}}}}`)}, byReplace},
 		{"no record", nil, nil, unknownMethod},
@@ -96,11 +97,11 @@ func TestTheMarkIsGivenToArgoCDOnce(t *testing.T) {
 	const ownsMark = `{"f:metadata":{"f:labels":{"f:standdown/mode":{}}}}`
 	meta := metav1.ObjectMeta{
 		Annotations:   map[string]string{corev1.LastAppliedConfigAnnotation: `{"spec":{"big":9007199254740993}}`},
-		ManagedFields: []metav1.ManagedFieldsEntry{entry(pair.FieldManager, "Update", ownsMark), entry(managerArgoApply, "Apply", ownsSpec), entry("kubectl-label", "Update", ownsMark)},
+		ManagedFields: []metav1.ManagedFieldsEntry{entry(pair.FieldManager, "Update", ownsMark), entry(ownership.ArgoCDApply, "Apply", ownsSpec), entry("kubectl-label", "Update", ownsMark)},
 	}
 	edit, needed := markGiven(meta)
 	var owners []string
-	for _, e := range core.OwnersOf(&metav1.ObjectMeta{ManagedFields: edit.ManagedFields}, "metadata", "labels", pair.LabelMode) {
+	for _, e := range ownership.OwnersOf(&metav1.ObjectMeta{ManagedFields: edit.ManagedFields}, "metadata", "labels", pair.LabelMode) {
 		owners = append(owners, e.Manager)
 	}
 	if got := strings.Join(owners, " "); !needed || got != "argocd-controller kubectl-label" {
@@ -139,7 +140,7 @@ func TestPostSyncWaitsOnlyForWhatCanStillDrain(t *testing.T) {
 		{"no answer", live.Outcome{Err: errSilent}, Failed, true},
 		{"drained", scaling(core.Drained, nil), Drained, false},
 		{"the drain got no answer", scaling(core.Drained, errSilent), Failed, true},
-		{"in the middle of a hand-over", scaling(core.HandingOver, nil), "HandingOver", true},
+		{"half-way to 0", scaling(core.HandingOver, nil), "HandingOver", true},
 		{"held", outcome(core.Held, 5, "Healthy"), "Held", false},
 		{"progressing", outcome(core.RolloutNotHealthy, 5, "Progressing"), "RolloutNotHealthy", true},
 		{"degraded", outcome(core.RolloutNotHealthy, 5, "Degraded"), "RolloutNotHealthy", false},
@@ -154,7 +155,7 @@ func TestPostSyncWaitsOnlyForWhatCanStillDrain(t *testing.T) {
 	}
 }
 
-func TestAStandingBlockCostsOnlyOneSyncItsWait(t *testing.T) {
+func TestALastingBlockCostsOnlyOneSyncItsWait(t *testing.T) {
 	start := time.Date(2026, time.March, 2, 12, 0, 0, 0, time.UTC)
 	blocked := func(reason core.Reason, since time.Duration) live.Outcome {
 		o := outcome(reason, 5, "Healthy")

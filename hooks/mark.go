@@ -14,10 +14,9 @@ import (
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/structured-merge-diff/v4/fieldpath"
 
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
-
-const managerArgoApply = "argocd-controller"
 
 // giveMark makes the label that the claim has set Argo CD's own, as if a sync had applied it. An apply
 // removes only what is the applier's alone, so the label would otherwise survive a revert, and the
@@ -54,14 +53,17 @@ func markGiven(meta metav1.ObjectMeta) (edit markEdit, needed bool) {
 	mark := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "labels", pair.LabelMode))
 	edit = markEdit{ResourceVersion: meta.ResourceVersion, ManagedFields: slices.Clone(meta.ManagedFields)}
 	for i, entry := range edit.ManagedFields {
+		if entry.Subresource != "" || entry.FieldsV1 == nil {
+			continue
+		}
 		fields := &fieldpath.Set{}
-		if entry.Subresource != "" || entry.FieldsV1 == nil || fields.FromJSON(bytes.NewReader(entry.FieldsV1.Raw)) != nil {
+		if err := fields.FromJSON(bytes.NewReader(entry.FieldsV1.Raw)); err != nil {
 			continue
 		}
 		switch {
 		case entry.Manager == pair.FieldManager && !fields.Intersection(mark).Empty():
 			fields, needed = fields.Difference(mark), true
-		case entry.Manager == managerArgoApply && isApply(entry):
+		case entry.Manager == ownership.ArgoCDApply && ownership.IsApply(entry):
 			fields = fields.Union(mark)
 		default:
 			continue
@@ -70,11 +72,23 @@ func markGiven(meta metav1.ObjectMeta) (edit markEdit, needed bool) {
 		raw, _ := fields.ToJSON()
 		edit.ManagedFields[i].FieldsV1 = &metav1.FieldsV1{Raw: raw}
 	}
-	var applied map[string]any
-	if utiljson.Unmarshal([]byte(meta.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) == nil && applied != nil &&
-		unstructured.SetNestedField(applied, pair.ModeMark, "metadata", "labels", pair.LabelMode) == nil {
-		text, _ := json.Marshal(applied)
-		edit.Annotations = map[string]string{corev1.LastAppliedConfigAnnotation: string(text) + "\n"}
+	if lastApplied, ok := withMark(meta.Annotations[corev1.LastAppliedConfigAnnotation]); ok {
+		edit.Annotations = map[string]string{corev1.LastAppliedConfigAnnotation: lastApplied}
 	}
 	return edit, needed
+}
+
+// withMark adds the label to the record of a client-side apply, unless there is none or it cannot be read.
+func withMark(lastApplied string) (string, bool) {
+	var applied map[string]any
+	err := utiljson.Unmarshal([]byte(lastApplied), &applied)
+	if err != nil || applied == nil {
+		return "", false
+	}
+	if err := unstructured.SetNestedField(applied, pair.ModeMark, "metadata", "labels", pair.LabelMode); err != nil {
+		return "", false
+	}
+	// What was just decoded always encodes.
+	text, _ := json.Marshal(applied)
+	return string(text) + "\n", true
 }

@@ -45,11 +45,11 @@ func converged(o live.Outcome) bool {
 	if o.Scale != nil {
 		return o.Scaled && o.Reason.Final()
 	}
-	return o.Missing() || o.Reason.Final() || futile(o)
+	return o.Missing() || o.Reason.Final() || needsCommit(o)
 }
 
-// futile reports whether only another commit can let the pair drain, which waiting would hold up.
-func futile(o live.Outcome) bool {
+// needsCommit reports whether only another commit can let the pair drain, and waiting would delay that commit.
+func needsCommit(o live.Outcome) bool {
 	if o.Err != nil || len(o.Rollouts) == 0 {
 		return false
 	}
@@ -58,7 +58,7 @@ func futile(o live.Outcome) bool {
 	return o.Desired() == 0 || o.FirstRollout(degraded) != nil
 }
 
-// deadline counts from "blocked since" if that is earlier than the hook's start, so that a standing
+// deadline counts from "blocked since" if that is earlier than the hook's start, so that a lasting
 // block costs only the first sync its whole wait.
 func deadline(o live.Outcome, start time.Time, timeout time.Duration) time.Time {
 	own := start.Add(timeout)
@@ -70,9 +70,10 @@ func deadline(o live.Outcome, start time.Time, timeout time.Duration) time.Time 
 		return own
 	}
 	inherited := block.LastTransitionTime.Add(timeout)
-	// A pass that met a stale status or an error was no try: the block may have ended.
-	if grace := start.Add(min(timeout, live.FreshStatusWait)); (o.Reason == core.StatusStale || o.Err != nil) && grace.After(inherited) {
-		return grace
+	// After a stale status or an error nothing has been tried, and the block may have ended.
+	freshBy := start.Add(min(timeout, live.FreshStatusWait))
+	if (o.Reason == core.StatusStale || o.Err != nil) && freshBy.After(inherited) {
+		return freshBy
 	}
 	return inherited
 }

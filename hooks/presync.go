@@ -20,12 +20,13 @@ const (
 	answerWait = 20 * time.Second
 	// refusalWait gives a Role that was created a moment ago time to take effect.
 	refusalWait = 3 * time.Second
-	// passWait bounds the pass, which is a courtesy that must not outlast the Job.
-	passWait = live.FreshStatusWait + 5*time.Second
+	// drainWait bounds the drain, which the sync can do without and which must not outlast the Job.
+	drainWait = live.FreshStatusWait + 5*time.Second
 )
 
 // PreSync claims each Deployment's count, so that the apply that follows cannot reset it, and then
-// drains those that are ready for it. If any result is Unsafe, it scales nothing.
+// drains those that are ready for it. If any result is Unsafe, it scales nothing. If the API server does
+// not answer for a Deployment that the sync could shrink, the results end with that one.
 func PreSync(ctx context.Context, config *rest.Config, o Options) ([]Result, error) {
 	cluster, err := live.Connect(config)
 	if err != nil {
@@ -35,22 +36,22 @@ func PreSync(ctx context.Context, config *rest.Config, o Options) ([]Result, err
 	if err != nil {
 		return nil, err
 	}
-	// It is asked after a claim, by when the Role is in force.
+	// The Job is read only after a claim has worked, which shows that the Role is in force.
 	method := sync.OnceValue(func() syncMethod { return argo.method(ctx, o.Job) })
 
 	results := make([]Result, len(o.Deployments))
 	var present []string
-	// One wait serves all: what refuses or ignores the first claim is likely to do so to the rest.
-	patient := true
+	// Only the first claim that fails is tried again: what refuses or ignores it is likely to do so to the rest.
+	retry := true
 	for i, name := range o.Deployments {
 		mark := slices.Contains(o.Marked, name)
-		claimed, err := claim(ctx, cluster, client.ObjectKey{Namespace: o.Namespace, Name: name}, mark, patient)
+		claimed, err := claim(ctx, cluster, client.ObjectKey{Namespace: o.Namespace, Name: name}, mark, retry)
 		results[i] = judge(name, claimed, err, mark, method)
 		if apierrors.IsNotFound(err) {
 			continue
 		}
 		present = append(present, name)
-		patient = patient && err == nil
+		retry = retry && err == nil
 		if results[i].Unsafe && results[i].Reason == Failed {
 			return results[:i+1], nil
 		}
@@ -64,7 +65,7 @@ func PreSync(ctx context.Context, config *rest.Config, o Options) ([]Result, err
 		return results, nil
 	}
 
-	for i, outcome := range pass(ctx, cluster, o.Namespace, present) {
+	for i, outcome := range drain(ctx, cluster, o.Namespace, present) {
 		r := &results[slices.Index(o.Deployments, present[i])]
 		r.Summary += "; " + outcome.Summary()
 		r.Reason = reasonOf(outcome)
@@ -72,26 +73,27 @@ func PreSync(ctx context.Context, config *rest.Config, o Options) ([]Result, err
 	return results, nil
 }
 
-func claim(ctx context.Context, cluster *live.Cluster, key client.ObjectKey, mark, patient bool) (live.Claimed, error) {
+func claim(ctx context.Context, cluster *live.Cluster, key client.ObjectKey, mark, retry bool) (live.Claimed, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerWait)
 	defer cancel()
-	for start := time.Now(); ; {
+	start := time.Now()
+	for {
 		claimed, err := cluster.Claim(ctx, key, mark)
 		settled := err == nil || apierrors.IsNotFound(err) || (live.Refusal(err) && time.Since(start) > refusalWait)
-		if settled || !patient || !live.Sleep(ctx, live.PollInterval) {
+		if settled || !retry || !live.Sleep(ctx, live.PollInterval) {
 			return claimed, err
 		}
 	}
 }
 
-// pass waits a little for a fresh status, since the claim has just raised the Deployment's
+// drain waits a little for a fresh status, since the claim has just raised the Deployment's
 // generation. It does not keep the commit that mends a Rollout waiting for that Rollout.
-func pass(ctx context.Context, cluster *live.Cluster, namespace string, names []string) []live.Outcome {
-	ctx, cancel := context.WithTimeout(ctx, passWait)
+func drain(ctx context.Context, cluster *live.Cluster, namespace string, names []string) []live.Outcome {
+	ctx, cancel := context.WithTimeout(ctx, drainWait)
 	defer cancel()
 	deadline := time.Now().Add(live.FreshStatusWait)
 	return cluster.Until(ctx, namespace, names, live.Pass{}, func(o live.Outcome) bool {
-		return o.Reason != core.StatusStale || futile(o) || time.Now().After(deadline)
+		return o.Reason != core.StatusStale || needsCommit(o) || time.Now().After(deadline)
 	})
 }
 

@@ -3,13 +3,14 @@ package hooks
 import (
 	"context"
 	"slices"
-	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/gitops"
+	"github.com/standdown/standdown/internal/cluster/ownership"
 )
 
 // syncMethod is how the sync that is under way writes objects.
@@ -22,7 +23,7 @@ const (
 )
 
 // method asks the hook's own Job, which this sync has written just as it will write the Deployment.
-// A Role that an earlier release rendered does not allow that.
+// A Role that an earlier version rendered does not allow that.
 func (a argoWrites) method(ctx context.Context, name string) syncMethod {
 	if name == "" {
 		return unknownMethod
@@ -38,9 +39,9 @@ func (a argoWrites) method(ctx context.Context, name string) syncMethod {
 // the traces of neither kind of apply.
 func methodOf(job metav1.Object) syncMethod {
 	_, clientSide := job.GetAnnotations()[corev1.LastAppliedConfigAnnotation]
-	owners := core.OwnersOf(job, "spec")
+	owners := ownership.OwnersOf(job, "spec")
 	switch {
-	case clientSide || slices.ContainsFunc(owners, isApply):
+	case clientSide || slices.ContainsFunc(owners, ownership.IsApply):
 		return byApply
 	case len(owners) == 0:
 		return unknownMethod
@@ -49,17 +50,11 @@ func methodOf(job metav1.Object) syncMethod {
 	}
 }
 
-func isApply(e metav1.ManagedFieldsEntry) bool {
-	return e.Operation == metav1.ManagedFieldsOperationApply
-}
-
 // replaces reports whether the sync will replace d.
 func (m syncMethod) replaces(d *appsv1.Deployment) bool {
 	// From 3.3 on, Argo CD obeys this on the live object even once git has dropped it.
-	for option := range strings.SplitSeq(d.Annotations["argocd.argoproj.io/sync-options"], ",") {
-		if strings.TrimSpace(option) == "Replace=true" {
-			return true
-		}
+	if gitops.AsksForReplace(d) {
+		return true
 	}
-	return m == byReplace || m == unknownMethod && core.SyncsByReplace(d)
+	return m == byReplace || (m == unknownMethod && core.SyncsByReplace(d))
 }

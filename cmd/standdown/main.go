@@ -5,9 +5,9 @@ import (
 	"os"
 
 	"github.com/standdown/standdown/internal/cli"
-	_ "github.com/standdown/standdown/internal/cli/startup" // It only has an init.
+	"github.com/standdown/standdown/internal/render/boundary"
 )
 
 func main() {
-	os.Exit(cli.Main())
+	os.Exit(boundary.WithWorkers(cli.Main))
 }

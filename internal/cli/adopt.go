@@ -17,9 +17,10 @@ func newAdoptCommand() *cobra.Command {
 		Short:   "Rewrite an Application or ApplicationSet for the plugin",
 		Long: `Print the Applications and ApplicationSets in FILE rewritten for the plugin, with their comments.
 First it renders both forms, and proves that they differ only by standdown's edits. It drops an
-ignore rule for a count that the plugin takes out, since that rule would block the way back.
+ignore rule for a count that the plugin takes out, since that rule would leave the Deployment at 0
+on the way back. It rewrites all of the applications or none.
 
-It exits with 0 if it rewrote the file, 1 if an application cannot switch, and 2 if it could not run.`,
+It exits with 0 if they can all switch, 1 if one cannot, and 2 if it could not run.`,
 		Example: `  standdown adopt argocd/shop.yaml
   standdown adopt argocd/shop.yaml --write`,
 	}
@@ -32,13 +33,12 @@ It exits with 0 if it rewrote the file, 1 if an application cannot switch, and 2
 		if options.Values, err = option.Resolve(os.Getenv, nil); err != nil {
 			return false, err
 		}
-		restore := silenceKustomize()
 		adoption, err := repo.Adopt(cmd.Context(), args[0], *options)
-		restore()
 		if errors.As(err, new(repo.CannotSwitch)) {
-			cmd.PrintErrf("%s\nIt cannot switch to the plugin as it is. The guard protects it with no change to the Application: see docs/install.md.\n", plainLine(err.Error()))
+			cmd.PrintErrf("cannot switch to the plugin: %s\nThe guard protects it with no change to the Application: see docs/install.md.\n", plainLine(err.Error()))
 			return false, nil
-		} else if err != nil {
+		}
+		if err != nil {
 			return false, err
 		}
 		for _, note := range adoption.Notes {

@@ -3,8 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
-	"log"
 	"os"
 	"strings"
 
@@ -30,15 +28,19 @@ func newCheckCommand() *cobra.Command {
 		Short:   "Report what would keep a Deployment running beside its Rollout",
 		Long: `Report what would keep a Deployment running beside its Rollout. It finds the Applications and
 ApplicationSets in each path, renders them as Argo CD would, and judges together what lands in one
-cluster and namespace. With no Application, it checks the charts and kustomizations that it finds.
+cluster and namespace. It follows Flux's Kustomizations and HelmReleases too. With no Application,
+it checks the other charts and kustomizations that it finds.
 With no PATH it reads stdin if that is piped, and else the working directory. It only reads.
 
+A warning is about a pair that runs twice or is scaled wrongly. A note fails nothing: it says, for
+example, that requests would fail on the way in or back without the guard.
+
 It exits with 0 if there is no warning, 1 if there is one, and 2 if an application failed to render
-or no manifest was read. It ends with what was not covered, and why. It takes all of render's
-flags. Those for charts, kustomizations and directories apply to the paths that you name.
+or no manifest was read. It prints findings to stdout, and what was not covered to stderr. It takes
+all of render's flags. Those for charts, kustomizations and directories apply to the paths that you name.
 
 The annotation standdown/ignore silences findings by name:
-` + findingNames(),
+` + findingsHelp(),
 		Example: `  standdown check .
   standdown check . --fetch --require-coverage -o sarif > standdown.sarif
   standdown check apps/*/
@@ -54,13 +56,16 @@ The annotation standdown/ignore silences findings by name:
 			return false, err
 		}
 		report, err := check(cmd, pathsOrDefault(cmd, args), *options)
-		if err == nil {
-			err = printReport(cmd, report, format.value)
+		if err != nil {
+			return false, err
 		}
-		if err == nil && (report.Count(finding.Failed) > 0 || *requireCoverage && report.Count(finding.Rendered) < len(report.Applications)) {
-			err = errReported
+		if err := printReport(cmd, report, format.value); err != nil {
+			return false, err
 		}
-		return finding.Warnings(report.Findings) == 0, err
+		if report.Count(finding.Failed) > 0 || *requireCoverage && !report.AllRendered() {
+			return false, errReported
+		}
+		return finding.Warnings(report.Findings) == 0, nil
 	})
 	return cmd
 }
@@ -94,7 +99,7 @@ func giveVerdict(cmd *cobra.Command, run func(args []string) (good bool, err err
 	}
 }
 
-func findingNames() string {
+func findingsHelp() string {
 	var names strings.Builder
 	for _, kind := range finding.Table {
 		fmt.Fprintf(&names, "\n  %s (%s)\n      %s", kind.Name, kind.Severity, kind.When)
@@ -103,35 +108,22 @@ func findingNames() string {
 }
 
 func check(cmd *cobra.Command, paths []string, options repo.Options) (finding.Report, error) {
-	paceCollector()
 	options.Stdin = func() (manifest.File, error) {
 		data, err := readStdin(cmd.Context(), cmd.InOrStdin())
 		return manifest.File{Name: repo.StdinName, Data: data}, err
 	}
-	if file, ok := cmd.ErrOrStderr().(*os.File); ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
+	file, isFile := cmd.ErrOrStderr().(*os.File)
+	if isFile && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb" {
 		const eraseLine = "\r\x1b[K"
 		options.Progress = func(done, found int) { _, _ = fmt.Fprintf(file, "%srendered %d of %d", eraseLine, done, found) }
 		defer cmd.PrintErr(eraseLine)
 	}
-	defer silenceKustomize()()
 	return repo.Check(cmd.Context(), paths, options)
-}
-
-// silenceKustomize drops the library's advice on deprecated fields, which it writes straight to os.Stderr
-// and the standard logger. It names no file, and over a repository it would bury the report.
-func silenceKustomize() (restore func()) {
-	stderr, logged := os.Stderr, log.Writer()
-	os.Stderr = nil
-	log.SetOutput(io.Discard)
-	return func() {
-		os.Stderr = stderr
-		log.SetOutput(logged)
-	}
 }
 
 // printReport keeps stderr empty for a program, unless something was not read.
 func printReport(cmd *cobra.Command, report finding.Report, format string) error {
-	if format == "text" || report.Count(finding.Rendered) < len(report.Applications) {
+	if format == "text" || !report.AllRendered() {
 		defer cmd.PrintErr(string(report.Coverage()))
 	}
 	var out []byte

@@ -22,7 +22,7 @@ Run it before you apply stripped manifests without hooks. It never changes the c
 		GroupID: groupCluster,
 	}
 	t := addTargetFlags(cmd)
-	mode := addOneOf(cmd, "mode", "", "the mode that the manifests are rendered in; mark also labels the live object", pair.ModeStrip, pair.ModeMark)
+	mode := addOneOf(cmd, "mode", "", "the option mode that the manifests are rendered with; mark also labels the live Deployment", pair.ModeStrip, pair.ModeMark)
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		cluster, groups, err := t.resolve(cmd, names)
 		if err != nil {
@@ -32,7 +32,7 @@ Run it before you apply stripped manifests without hooks. It never changes the c
 		for _, group := range groups {
 			for _, name := range group.names {
 				key := client.ObjectKey{Namespace: group.namespace, Name: name}
-				summary, err := claimOne(cmd.Context(), cluster, key, mode.value == pair.ModeMark, t.dryRun)
+				summary, err := claimOne(cmd.Context(), cluster, key, mode.value == pair.ModeMark, *t.dryRun)
 				if err != nil {
 					cmd.PrintErrln("standdown:", plainLine(err.Error()))
 					failure = exitError{code: 1}
@@ -58,5 +58,5 @@ func claimOne(ctx context.Context, cluster *live.Cluster, key client.ObjectKey, 
 	if err != nil {
 		return "", err
 	}
-	return live.Claimed{Deployment: d, Steps: core.PlanClaim(d, mark)}.Summary() + " (dry run)", nil
+	return live.Claimed{Deployment: d, Steps: core.PlanClaim(d, mark)}.Summary() + dryRunSuffix, nil
 }

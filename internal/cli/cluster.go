@@ -4,7 +4,8 @@ import "github.com/spf13/cobra"
 
 func addClusterCommands(root *cobra.Command) {
 	root.AddCommand(
-		newStatusCommand(), newClaimCommand(), newDrainCommand(), newHandoverCommand(), newHandbackCommand(),
+		newStatusCommand(), newHoldCommand(), newUnholdCommand(), newPauseCommand(), newResumeCommand(), newUninstallCommand(),
+		newClaimCommand(), newDrainCommand(), newHandoverCommand(), newHandbackCommand(),
 		newHookCommand(), newControllerCommand(), newVersionCommand(),
 		newInstallPluginCommand(),
 	)

@@ -13,7 +13,9 @@ import (
 // makeFilter gives the root command its own work: Kustomize and Helm run a program with no subcommand.
 func makeFilter(root *cobra.Command) {
 	flags := addOptionFlags(root, func(o option.Option) bool { return o.Scope == option.Everywhere })
-	root.Example = `  helm template shop ./chart --post-renderer standdown
+	root.Example = `  standdown status --all-namespaces
+  standdown check .
+  helm template shop ./chart --post-renderer standdown
   kustomize build overlays/production | standdown --mode mark`
 	root.RunE = func(cmd *cobra.Command, _ []string) error {
 		if !isPiped(cmd.InOrStdin()) {

@@ -2,13 +2,10 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
@@ -49,7 +46,8 @@ Then drain each one that is ready for it. It fails only if the apply could shrin
 		if err != nil {
 			return err
 		}
-		o.Namespace, o.Deployments, o.Job = namespace, names, os.Getenv(hookspec.EnvJob)
+		o.Namespace, o.Deployments = namespace, names
+		o.Job = os.Getenv(hookspec.EnvJob)
 		results, err := hooks.PreSync(cmd.Context(), config, o)
 		if err != nil {
 			return err
@@ -75,7 +73,7 @@ conditions and events keep the reason.`,
 		Args:    cobra.MinimumNArgs(1),
 	}
 	kube := addKubeFlags(cmd)
-	cmd.Flags().DurationVar(&o.Timeout, "timeout", 2*time.Minute, `how long to wait, counted from "blocked since" if that is earlier than now`)
+	cmd.Flags().DurationVar(&o.Timeout, "timeout", 2*time.Minute, "how long to wait; for a pair that is blocked already, this counts from when the block began")
 	cmd.RunE = func(cmd *cobra.Command, names []string) error {
 		config, namespace, err := kube.config()
 		if err != nil {
@@ -94,19 +92,4 @@ func printResults(w io.Writer, namespace string, results []hooks.Result) {
 	for _, r := range results {
 		printPair(w, namespace, r.Deployment, r.Summary)
 	}
-}
-
-// printPair prints one line about a pair.
-func printPair(w io.Writer, namespace, name, text string) {
-	_, _ = fmt.Fprintf(w, "%s/%s: %s\n", namespace, name, plainLine(text))
-}
-
-// plainLine keeps text from a cluster, such as a webhook's answer, from breaking a line or steering a terminal.
-func plainLine(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, text)
 }

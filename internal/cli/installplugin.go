@@ -13,7 +13,8 @@ import (
 
 const pluginFile = "plugin.yaml"
 
-// The image has no cp, and the sidecar runs Argo CD's image so that apps keep their Helm and git.
+// newInstallPluginCommand exists because the sidecar runs Argo CD's image, so that apps keep their Helm and git.
+// The binary has to be copied there, and standdown's image has no cp.
 func newInstallPluginCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "install-plugin DIR",

@@ -38,14 +38,34 @@ func addKubeFlags(cmd *cobra.Command) *kubeFlags {
 	clientcmd.BindOverrideFlags(&k.overrides, flags, names)
 	flags.VisitAll(func(f *pflag.Flag) { f.Annotations = map[string][]string{kubectlFlag: nil} })
 	cmd.Flags().AddFlagSet(flags)
+	listLastInHelp(cmd, flags)
 	return k
+}
+
+// listLastInHelp gives kubectl's flags a section of their own, since they outnumber a command's.
+func listLastInHelp(cmd *cobra.Command, kubectls *pflag.FlagSet) {
+	printUsage := cmd.UsageFunc()
+	cmd.SetUsageFunc(func(cmd *cobra.Command) error {
+		kubectls.VisitAll(func(f *pflag.Flag) { f.Hidden = true })
+		err := printUsage(cmd)
+		kubectls.VisitAll(func(f *pflag.Flag) { f.Hidden = false })
+		cmd.Print("\nFlags that choose the cluster, as in kubectl:\n", kubectls.FlagUsages())
+		return err
+	})
+}
+
+// namespaceFlag is the value of --namespace. Without the flag it is "", and not the context's namespace.
+func (k *kubeFlags) namespaceFlag() string { return k.overrides.Context.Namespace }
+
+func (k *kubeFlags) loader() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = k.kubeconfig
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &k.overrides)
 }
 
 // config returns how to reach the cluster, and the namespace that the flags, the context or the pod name.
 func (k *kubeFlags) config() (*rest.Config, string, error) {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = k.kubeconfig
-	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &k.overrides)
+	loader := k.loader()
 	config, err := loader.ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
 		return nil, "", errors.New("no cluster is configured; set KUBECONFIG or pass --kubeconfig")
@@ -60,6 +80,14 @@ func (k *kubeFlags) config() (*rest.Config, string, error) {
 	// The API server names a field manager after the user agent, and audit logs show it.
 	config.UserAgent = "standdown/" + version()
 	return config, namespace, nil
+}
+
+// ownNamespace returns the pod's namespace or the context's, whatever --namespace says.
+func (k *kubeFlags) ownNamespace() (string, error) {
+	without := *k
+	without.overrides.Context.Namespace = ""
+	_, namespace, err := without.config()
+	return namespace, err
 }
 
 func (k *kubeFlags) connect() (*live.Cluster, string, error) {

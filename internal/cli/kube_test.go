@@ -42,6 +42,14 @@ func TestKubectlsFlagsOverrideTheKubeconfig(t *testing.T) {
 	}
 }
 
+func TestHelpListsKubectlsFlagsOnceAndAfterACommandsOwn(t *testing.T) {
+	cmd := newControllerCommand()
+	own, kubectls, _ := strings.Cut(cmd.UsageString(), "as in kubectl:")
+	if !strings.Contains(own, "--grace") || strings.Contains(own, "--kubeconfig") || !strings.Contains(kubectls, "--kubeconfig") {
+		t.Fatalf("got:\n%s", cmd.UsageString())
+	}
+}
+
 func TestWithNoKubeconfigNoClusterIsGuessed(t *testing.T) {
 	if config, _, err := kubeFlagsFrom(t).config(); err == nil || !strings.Contains(err.Error(), "no cluster is configured") {
 		t.Fatalf("got %v, %v", config, err)

@@ -18,9 +18,11 @@ func newHandoverCommand() *cobra.Command {
 	return newMoveCommand(&cobra.Command{
 		Use:   "handover NAME",
 		Short: "Move a Deployment's pods to its Rollout in bounded steps",
-		Long: `Move a Deployment's pods to its Rollout in bounded steps. Create the Rollout first, with scaleDown: never
-and no replicas, so that no sync sets its count back. If it is interrupted, the same command resumes.
-It refuses a Deployment that a person holds, and a move that self-heal would undo.`,
+		Long: `Move a Deployment's pods to its Rollout in bounded steps, for a cluster with no room for twice the pods.
+Create the Rollout first, with scaleDown: never and no replicas, so that no sync sets its count back.
+
+Before it changes anything, it refuses a Deployment that has a person's hold, and a move that self-heal
+or an autoscaler would undo. If it is interrupted, the same command resumes.`,
 		Example: `  standdown handover basket --max-surge 2
   standdown handover basket --partition 3 --dry-run`,
 	}, &move.Options{Direction: pair.Handover})
@@ -31,8 +33,11 @@ func newHandbackCommand() *cobra.Command {
 	cmd := newMoveCommand(&cobra.Command{
 		Use:   "handback NAME",
 		Short: "Move the Rollouts' pods back to the Deployment in bounded steps",
-		Long: `Move the Rollouts' pods back to the Deployment in bounded steps, or bring an orphaned Deployment back
-to the count that it had. It leaves standdown/hold set. If it is interrupted, the same command resumes.`,
+		Long: `Move the Rollouts' pods back to the Deployment in bounded steps. If the Rollouts are gone, restore the
+Deployment to git's count, or to what last served. It leaves a hold, so that nothing drains it again.
+
+Before it changes anything, it refuses a move that self-heal or an autoscaler would undo, or that would
+leave a Service without pods. If it is interrupted, the same command resumes.`,
 		Example: `  standdown handback basket --release-services
   standdown handback orphan --replicas 5`,
 	}, o)
@@ -42,7 +47,9 @@ to the count that it had. It leaves standdown/hold set. If it is interrupted, th
 
 func newMoveCommand(cmd *cobra.Command, o *move.Options) *cobra.Command {
 	kube, flags := addKubeFlags(cmd), cmd.Flags()
-	cmd.GroupID, cmd.Args, cmd.ValidArgsFunction = groupCluster, cobra.ExactArgs(1), completeDeployments(kube)
+	cmd.GroupID = groupCluster
+	cmd.Args = cobra.ExactArgs(1)
+	cmd.ValidArgsFunction = completeDeployments(kube)
 	flags.Int32Var(&o.Replicas, "replicas", 0, "pods wanted in all (default: those of a move under way, or of the side that they leave)")
 	partition := flags.String("partition", "100%", "stop when this many pods, or this percentage, have moved")
 	surge := flags.String("max-surge", "25%", "pods, or a percentage, that may exist above the total")
@@ -53,7 +60,9 @@ func newMoveCommand(cmd *cobra.Command, o *move.Options) *cobra.Command {
 		if flags.Changed("replicas") && o.Replicas < 1 {
 			return errors.New("--replicas must be at least 1")
 		}
-		o.Partition, o.MaxSurge, o.MaxUnavailable = intstr.Parse(*partition), intstr.Parse(*surge), intstr.Parse(*unavailable)
+		o.Partition = intstr.Parse(*partition)
+		o.MaxSurge = intstr.Parse(*surge)
+		o.MaxUnavailable = intstr.Parse(*unavailable)
 		cluster, namespace, err := kube.connect()
 		if err != nil {
 			return err
@@ -67,10 +76,11 @@ func newMoveCommand(cmd *cobra.Command, o *move.Options) *cobra.Command {
 		o.Commands = pasteLike(cmd)
 		display := newMoveDisplay(cmd.OutOrStdout(), cmd.ErrOrStderr())
 		defer display.erase()
-		// A dry run has nothing to show for itself but its output.
-		if err := move.Run(ctx, cluster, client.ObjectKey{Namespace: namespace, Name: args[0]}, *o, display); err != nil || !o.DryRun {
+		err = move.Run(ctx, cluster, client.ObjectKey{Namespace: namespace, Name: args[0]}, *o, display)
+		if err != nil || !o.DryRun {
 			return err
 		}
+		// A dry run's output is its only result, so it fails if that could not be printed.
 		return display.err
 	}
 	return cmd

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/standdown/standdown/internal/render/boundary"
 	"github.com/standdown/standdown/internal/render/manifest"
 	"github.com/standdown/standdown/internal/render/option"
 	"github.com/standdown/standdown/internal/render/source"
@@ -33,7 +34,8 @@ func (f *optionFlag) String() string {
 }
 
 func (f *optionFlag) Set(text string) error {
-	// The last of a plain flag wins, as anywhere. A second piece of YAML looks as if it were merged, so the table refuses it.
+	// The last of a plain flag wins, as usual. A user who repeats a YAML flag expects a merge, so both are
+	// passed on, for the table to refuse.
 	if !f.IsCollection() && !f.IsYAML {
 		f.texts = nil
 	}
@@ -101,7 +103,6 @@ func (flags optionFlags) values() (option.Values, error) {
 
 // loadRequest reads the manifests at a path, or from stdin for "-".
 func loadRequest(ctx context.Context, stdin io.Reader, path string, values option.Values) (transform.Request, error) {
-	paceCollector()
 	request := transform.Request{Options: values.Transform}
 	var err error
 	if path == "-" {
@@ -109,7 +110,9 @@ func loadRequest(ctx context.Context, stdin io.Reader, path string, values optio
 		data, err = readStdin(ctx, stdin)
 		request.Inputs = []transform.Input{{Name: stdinName, Data: data}}
 	} else {
-		request.Inputs, err = source.Load(ctx, source.Request{Path: path, Options: values.Source, Namespace: values.Transform.Namespace, Getenv: os.Getenv})
+		request.Inputs, err = source.Load(ctx, source.Request{
+			Path: path, Options: values.Source, Namespace: values.Transform.Namespace, Getenv: os.Getenv, Offline: boundary.Offline(os.Getenv),
+		})
 	}
 	return request, err
 }

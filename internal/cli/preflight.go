@@ -27,10 +27,15 @@ func newPreflightCommand() *cobra.Command {
 		Short:   "Predict what applying a render does to each live count, with and without a claim",
 		Long: `Render PATH, and predict from the live cluster what applying it does to the count of each managed
 Deployment, with and without a claim. It is for those who apply with kubectl, Flux or Helm, where no
-hook makes the claim. It only reads, and predicts what happens without the guard.
+hook makes the claim. It only reads, and does not see the guard, admission policies or ignore rules.
 
-The kind of apply "helm3" is also that of Helm 4 and Flux's helm-controller for a release that was
-installed client-side.
+The kinds of apply are:
+  client-side   kubectl apply
+  server-side   kubectl apply --server-side, Flux's kustomize-controller, and Helm 4
+  helm3         Helm 3, and Helm 4 or Flux's helm-controller for a Helm release that was
+                installed client-side
+  replace       kubectl replace, and Argo CD's Replace=true
+A claim helps only with the first two.
 
 It exits with 0 if no count would fall, 1 if one would, and 2 if it could not run.`,
 		Example: `  standdown preflight overlays/production -n shop
@@ -67,7 +72,8 @@ It exits with 0 if no count would fall, 1 if one would, and 2 if it could not ru
 		if format.value == "json" {
 			write = writePredictionsJSON
 		}
-		return !slices.ContainsFunc(predictions, preflight.Prediction.Shrinks), write(cmd.OutOrStdout(), predictions)
+		good := !slices.ContainsFunc(predictions, preflight.Prediction.Shrinks)
+		return good, write(cmd.OutOrStdout(), predictions)
 	})
 	return cmd
 }
@@ -127,7 +133,8 @@ func writePredictions(w io.Writer, predictions []preflight.Prediction) error {
 		return err
 	}
 	for _, p := range predictions {
-		if advice := p.Advice(); advice != "" {
+		advice := p.Advice()
+		if advice != "" {
 			printPair(w, p.Namespace, p.Name, advice)
 		}
 	}

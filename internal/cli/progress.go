@@ -26,7 +26,8 @@ type moveDisplay struct {
 
 func newMoveDisplay(out, warnings io.Writer) *moveDisplay {
 	d := &moveDisplay{out: out, warnings: warnings, start: time.Now()}
-	if file, ok := out.(*os.File); ok && os.Getenv("TERM") != "dumb" {
+	file, isFile := out.(*os.File)
+	if isFile && os.Getenv("TERM") != "dumb" {
 		d.width, _, _ = term.GetSize(int(file.Fd()))
 	}
 	return d
@@ -34,7 +35,7 @@ func newMoveDisplay(out, warnings io.Writer) *moveDisplay {
 
 func (d *moveDisplay) Warn(text string) {
 	d.erase()
-	_, _ = fmt.Fprintln(d.warnings, "standdown: warning:", plainLine(text))
+	printWarning(d.warnings, text)
 }
 
 func (d *moveDisplay) Did(text string) {
@@ -73,7 +74,8 @@ func bars(pools []move.Pool) (lines []string) {
 	const mostCells = 30
 	pods, nameWidth := mostCells, 0
 	for _, pool := range pools {
-		pods, nameWidth = max(pods, int(pool.Size)), max(nameWidth, len(pool.Name))
+		pods = max(pods, int(pool.Size))
+		nameWidth = max(nameWidth, len(pool.Name))
 	}
 	for _, pool := range pools {
 		cells, solid := int(pool.Size)*mostCells/pods, int(pool.Available)*mostCells/pods

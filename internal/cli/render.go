@@ -26,7 +26,7 @@ func newRenderCommand() *cobra.Command {
 managed Deployment out of it, and print the result. With no PATH it reads stdin if that is piped,
 and else the working directory.
 
-Findings go to stderr. Nothing is printed unless the whole render succeeds.`,
+Findings go to stderr. No manifest is printed unless the whole render succeeds.`,
 		Example: `  standdown render overlays/production
   standdown render chart --helm-value-files values-eu.yaml --hook-image registry.example.com/standdown:1.0
   standdown render base --kustomize '{namespace: eu, images: ["nginx:1.29"]}'
@@ -56,12 +56,14 @@ func newGenerateCommand() *cobra.Command {
 		Short:   "Render the working directory for Argo CD (what plugin.yaml runs)",
 		Long: `Render the working directory as render does, set up from the environment that Argo CD gives a
 plugin. Options come from the Application's parameters, and their defaults from the sidecar's
-STANDDOWN_* variables. Warnings are also written to the annotation standdown/warning.`,
+STANDDOWN_* variables. Without hook-image it refuses to remove a count, unless hooks is never.
+
+Argo CD shows no stderr of a render that succeeds, so each warning is also written to its object's
+annotation standdown/warning.`,
 		Example: `  ARGOCD_APP_NAME=shop ARGOCD_APP_NAMESPACE=shop \
   ARGOCD_APP_PARAMETERS='[{"name":"hooks","string":"never"}]' standdown generate`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			paceCollector()
 			result, err := cmp.Generate(cmd.Context(), ".", os.Getenv)
 			return printResult(cmd, result, err)
 		},

@@ -2,7 +2,7 @@ package cli
 
 import (
 	"context"
-	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,72 +12,103 @@ import (
 	"github.com/standdown/standdown/internal/cluster/audit"
 	"github.com/standdown/standdown/internal/cluster/gitops"
 	"github.com/standdown/standdown/internal/cluster/live"
+	"github.com/standdown/standdown/internal/cluster/paste"
 	"github.com/standdown/standdown/internal/cluster/probe"
 )
 
 // probeInterval spares the guard a probe for every refresh of a watch.
 const probeInterval = 15 * time.Second
 
-// statusReader gathers the facts of an audit.
+// statusReader audits one cluster.
 type statusReader struct {
-	audit.Facts
+	facts    audit.Facts
 	config   *rest.Config
 	cluster  *live.Cluster
 	selector labels.Selector
 	// home is the namespace of the flags or the context, also with --all-namespaces.
-	home     string
-	probedAt time.Time
+	home        string
+	ignoreScope bool
+	probedAt    time.Time
 }
 
-func (c *statusCommand) newReader() (r *statusReader, err error) {
-	r = &statusReader{}
-	if r.selector, err = labels.Parse(c.selector); err != nil {
-		return nil, fmt.Errorf("--selector: %w", err)
-	}
-	if r.config, r.home, err = c.kube.config(); err != nil {
+func (c *statusCommand) newReader(kube *kubeFlags, selector labels.Selector, commands paste.Commands) (*statusReader, error) {
+	config, home, err := kube.config()
+	if err != nil {
 		return nil, err
 	}
+	r := &statusReader{config: config, home: home, selector: selector, ignoreScope: c.ignoreScope}
+	r.facts = audit.Facts{Selected: !selector.Empty(), Commands: commands}
 	if !c.allNamespaces {
-		r.Namespace = r.home
+		r.facts.Namespace = home
 	}
-	r.Selected, r.Commands = !r.selector.Empty(), pasteLike(c.Command)
-	r.cluster, err = live.Connect(r.config)
+	r.cluster, err = live.Connect(config)
 	return r, err
 }
 
-func (r *statusReader) read(ctx context.Context) (err error) {
-	if r.Snapshots, err = r.cluster.Survey(ctx, r.Namespace, r.selector, audit.LeftAtZero); err != nil {
-		return err
+func (r *statusReader) read(ctx context.Context) (audit.Audit, error) {
+	f, start := &r.facts, time.Now()
+	snapshots, err := r.cluster.Survey(ctx, f.Namespace, r.selector, audit.LeftWithoutPods)
+	if err != nil {
+		return audit.Audit{}, err
 	}
-	r.ArgoCD = r.cluster.ObserveArgoCD(ctx, r.Snapshots...)
-	if time.Since(r.probedAt) < probeInterval {
-		return nil
+	f.Snapshots = snapshots
+	f.ArgoCD = r.cluster.ObserveArgoCD(ctx, snapshots...)
+	f.Neighbours = r.cluster.ObserveNeighbours(ctx, f.Namespace, snapshots)
+	if time.Since(r.probedAt) >= probeInterval {
+		r.probedAt = time.Now()
+		f.Coverage = r.readCoverage(ctx)
 	}
-	r.probedAt = time.Now()
-	if survey, err := probe.Look(ctx, r.config, r.Namespace); err == nil {
-		r.Guard, r.Controller = asProtector(survey.Guard), asProtector(survey.Controller)
-	} else {
+	a := audit.New(*f, start)
+	if !slices.ContainsFunc(a.Pairs, func(p audit.Pair) bool { return p.Would != nil }) {
+		return a, nil
+	}
+	// Events are listed only if a pair is in a mode that has the guard write them.
+	f.Observed, err = r.cluster.ObservedEvents(ctx, f.Namespace)
+	a = audit.New(*f, start)
+	if err != nil {
+		a.Notes = append(a.Notes, "What the guard has observed is unknown: "+err.Error()+".")
+	}
+	return a, nil
+}
+
+func (r *statusReader) readCoverage(ctx context.Context) func(metav1.Object) audit.Coverage {
+	survey, err := probe.Look(ctx, r.config, r.facts.Namespace)
+	if err != nil {
 		// The pairs are worth showing without it.
-		r.Guard = func(metav1.Object) audit.Protector { return audit.Protector{Detail: "Could not " + err.Error() + "."} }
-		r.Controller = func(metav1.Object) audit.Protector { return audit.Protector{} }
-	}
-	return nil
-}
-
-func (r *statusReader) guardNote() string {
-	return r.Guard(&metav1.ObjectMeta{Namespace: r.home}).GuardNote()
-}
-
-func asProtector(find func(metav1.Object) probe.Finding) func(metav1.Object) audit.Protector {
-	return func(d metav1.Object) audit.Protector {
-		found := find(d)
-		p := audit.Protector{Active: gitops.No, Detail: found.Detail}
-		switch found.State {
-		case probe.Active:
-			p.Active = gitops.Yes
-		case probe.Unknown:
-			p.Active = gitops.Unknown
+		return func(metav1.Object) audit.Coverage {
+			return audit.Coverage{Guard: audit.Protector{Detail: "Could not " + err.Error() + "."}}
 		}
-		return p
 	}
+	return func(d metav1.Object) audit.Coverage {
+		c := audit.Coverage{Guard: asProtector(survey, survey.Guard(d)), Controller: asProtector(survey, survey.Controller(d))}
+		install, leftOut := survey.LeftOutBy(d)
+		if leftOut && !r.ignoreScope {
+			c.LeftOutBy = asInstall(survey, install)
+		}
+		return c
+	}
+}
+
+// noPairs is what to say if there are none.
+func (r *statusReader) noPairs() string {
+	where := "any namespace"
+	if r.facts.Namespace != "" {
+		where = "namespace " + r.facts.Namespace
+	}
+	return "No pairs found in " + where + ". " + r.facts.Coverage(&metav1.ObjectMeta{Namespace: r.home}).Note(r.facts.Commands)
+}
+
+func asProtector(survey *probe.Survey, found probe.Finding) audit.Protector {
+	p := audit.Protector{Active: gitops.No, Detail: found.Detail, Mode: found.Mode, Install: asInstall(survey, found.Install)}
+	switch found.State {
+	case probe.Active:
+		p.Active = gitops.Yes
+	case probe.Unknown:
+		p.Active = gitops.Unknown
+	}
+	return p
+}
+
+func asInstall(survey *probe.Survey, i probe.Install) audit.Install {
+	return audit.Install{Home: i.Home, Pause: i.Scope.Pause, DryRun: i.Scope.DryRun, IgnoresModeLabel: !survey.ReadsNamespaces(i)}
 }

@@ -10,10 +10,11 @@ import (
 	"github.com/standdown/standdown/internal/pair"
 )
 
-// targetFlags choose the Deployments for a pass by hand.
+// targetFlags choose the Deployments that claim and drain work on.
 type targetFlags struct {
-	kube                       *kubeFlags
-	all, allNamespaces, dryRun bool
+	kube               *kubeFlags
+	all, allNamespaces bool
+	dryRun             *bool
 }
 
 // targets are Deployments of one namespace.
@@ -23,10 +24,9 @@ type targets struct {
 }
 
 func addTargetFlags(cmd *cobra.Command) *targetFlags {
-	t := &targetFlags{kube: addKubeFlags(cmd)}
+	t := &targetFlags{kube: addKubeFlags(cmd), dryRun: addDryRun(cmd)}
 	cmd.Flags().BoolVar(&t.all, "all", false, "every managed Deployment in the namespace")
 	cmd.Flags().BoolVarP(&t.allNamespaces, "all-namespaces", "A", false, "with --all, in every namespace")
-	cmd.Flags().BoolVar(&t.dryRun, "dry-run", false, "say what would be done, and write nothing")
 	cmd.ValidArgsFunction = completeDeployments(t.kube)
 	cmd.Args = func(_ *cobra.Command, names []string) error {
 		switch {
@@ -56,7 +56,8 @@ func (t *targetFlags) resolve(cmd *cobra.Command, names []string) (*live.Cluster
 	var groups []targets
 	for _, s := range snapshots {
 		d := s.Deployment
-		if managed := len(s.Rollouts) > 0 && s.Drainer().Managed(); !managed && d.Labels[pair.LabelManaged] != "true" {
+		managed := len(s.Rollouts) > 0 && s.Drainer().Managed()
+		if !managed && d.Labels[pair.LabelManaged] != "true" {
 			continue
 		}
 		if len(groups) == 0 || groups[len(groups)-1].namespace != d.Namespace {
@@ -71,7 +72,7 @@ func (t *targetFlags) resolve(cmd *cobra.Command, names []string) (*live.Cluster
 	return cluster, groups, nil
 }
 
-// completeDeployments offers the Deployments that are in a pair.
+// completeDeployments offers the Deployments that are in a pair, or that have standdown's records.
 func completeDeployments(kube *kubeFlags) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
 		cluster, namespace, err := kube.connect()

@@ -8,8 +8,14 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// version is what the go command stamped: a tag, a pseudo-version, or "devel" outside version control.
+// stampedVersion is set by the linker in `make dist`.
+var stampedVersion string
+
+// version is that, or what the go command stamped: a tag, a pseudo-version, or "devel" outside version control.
 func version() string {
+	if stampedVersion != "" {
+		return stampedVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}

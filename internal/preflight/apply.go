@@ -8,11 +8,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
 
 // Kinds of apply. Auto stands for the one that was last used. Helm3 is how Helm 3 patches, which Helm 4 and Flux's
-// helm-controller go on doing for a release that was installed so.
+// helm-controller go on doing for a Helm release that was installed client-side.
 const (
 	Auto       = "auto"
 	ClientSide = "client-side"
@@ -35,11 +36,13 @@ func (a Apply) String() string {
 	return a.Kind + " as " + a.Manager
 }
 
-func (a Apply) completed(live *appsv1.Deployment) Apply {
-	last, helm := Apply{Kind: ClientSide}, ""
+// withDefaultsFrom fills in what the user left open from how the Deployment was last applied.
+func (a Apply) withDefaultsFrom(live *appsv1.Deployment) Apply {
+	last := Apply{Kind: ClientSide}
 	if live != nil {
 		last = lastUsed(live)
 	}
+	var helm string
 	if last.Kind == Helm3 {
 		helm = helmManager(live)
 	}
@@ -57,20 +60,20 @@ func lastUsed(live *appsv1.Deployment) Apply {
 	if core.SyncsByReplace(live) {
 		return Apply{Kind: Replace}
 	}
-	applier := latest(core.OwnersOf(live, "spec", "selector"), func(e entry) bool { return e.Operation == metav1.ManagedFieldsOperationApply })
+	applier := latest(ownership.OwnersOf(live, "spec", "selector"), func(e entry) bool { return e.Operation == metav1.ManagedFieldsOperationApply })
 	if helmPatchedLast(live, applier) {
 		return Apply{Kind: Helm3}
 	}
 	// A server-side apply takes last-applied over or removes it. The claim's edit of it is no apply.
 	writer := lastAppliedWriter(live)
-	if applier != nil && (writer == core.UnknownWriter || writer == pair.FieldManager) {
+	if applier != nil && (writer == ownership.UnknownWriter || writer == pair.FieldManager) {
 		return Apply{Kind: ServerSide, Manager: applier.Manager}
 	}
 	return Apply{Kind: ClientSide}
 }
 
 func lastAppliedWriter(live *appsv1.Deployment) string {
-	return core.WriterOf(live, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	return ownership.WriterOf(live, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
 }
 
 type entry = metav1.ManagedFieldsEntry

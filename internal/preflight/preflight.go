@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 	"github.com/standdown/standdown/internal/render/manifest"
 )
@@ -75,29 +76,31 @@ func (p Prediction) Advice() string {
 		return ""
 	}
 	change := fmt.Sprintf("the apply would take it from %d to %d", *p.Now, p.WithoutClaim)
+	const otherWays = "install the guard, use mode mark, or strip only once the Rollout serves"
 	switch {
 	case p.WithClaim == *p.Now:
 		return fmt.Sprintf("%s; first run: standdown claim %s --namespace %s", change, p.Name, p.Namespace)
 	case p.declared:
 		return change + ", which is the count that the render declares"
 	case p.Kind == Helm3:
-		return change + ", and no claim holds against a Helm release that is applied client-side; install the guard, use mode mark, or strip only once the Rollout serves"
+		return fmt.Sprintf("%s, and a claim does not help with a Helm release that is applied client-side; %s", change, otherWays)
 	default:
-		return fmt.Sprintf("%s, and no claim holds against %s; install the guard, use mode mark, or strip only once the Rollout serves", change, p.Kind)
+		return fmt.Sprintf("%s, and a claim does not help with %s; %s", change, p.Kind, otherWays)
 	}
 }
 
 // Predict says what applying the target does to live, which is nil if there is none. What asked leaves
 // empty is taken from how live was last applied.
 func Predict(target Target, live *appsv1.Deployment, asked Apply) (Prediction, error) {
-	p := Prediction{Namespace: target.Namespace, Name: target.Name, Apply: asked.completed(live), declared: target.Declared != nil}
+	p := Prediction{Namespace: target.Namespace, Name: target.Name, Apply: asked.withDefaultsFrom(live), declared: target.Declared != nil}
 	if live == nil {
 		p.WithoutClaim, p.WithClaim = orDefault(target.Declared), orDefault(target.Declared)
 		return p, nil
 	}
 	p.Now = live.Spec.Replicas
 	var err error
-	if p.WithoutClaim, err = p.countAfter(live, target.Declared); err == nil {
+	p.WithoutClaim, err = p.countAfter(live, target.Declared)
+	if err == nil {
 		p.WithClaim, err = p.countAfter(claimed(live), target.Declared)
 	}
 	if err != nil {
@@ -115,11 +118,12 @@ func orDefault(count *int32) int32 {
 
 // claimed returns a Deployment as a claim would leave it.
 func claimed(live *appsv1.Deployment) *appsv1.Deployment {
-	d, steps := live.DeepCopy(), core.PlanClaim(live, false)
+	d := live.DeepCopy()
+	steps := core.PlanClaim(live, false)
 	if steps.Apply {
 		d.ManagedFields = append(d.ManagedFields, metav1.ManagedFieldsEntry{
 			Manager: pair.FieldManager, Operation: metav1.ManagedFieldsOperationApply, APIVersion: appsv1.SchemeGroupVersion.String(),
-			FieldsType: "FieldsV1", FieldsV1: core.OnlyReplicas,
+			FieldsType: "FieldsV1", FieldsV1: ownership.OnlyReplicas,
 		})
 	}
 	if steps.LastApplied != "" {
@@ -137,10 +141,7 @@ func (a Apply) countAfter(live *appsv1.Deployment, declared *int32) (int32, erro
 	case ServerSide:
 		result, err = serverSide(live, declared, a.Manager)
 	default:
-		var before *int32
-		if before, err = a.declaredBefore(live); err == nil {
-			result, err = diff.ThreeWayDiff(countOnly(before), countOnly(declared), countOnly(live.Spec.Replicas))
-		}
+		result, err = a.clientSide(live, declared)
 	}
 	if err != nil {
 		return 0, err
@@ -149,14 +150,22 @@ func (a Apply) countAfter(live *appsv1.Deployment, declared *int32) (int32, erro
 	return orDefault(after), err
 }
 
+func (a Apply) clientSide(live *appsv1.Deployment, declared *int32) (*diff.DiffResult, error) {
+	before, err := a.declaredBefore(live)
+	if err != nil {
+		return nil, err
+	}
+	return diff.ThreeWayDiff(countOnly(before), countOnly(declared), countOnly(live.Spec.Replicas))
+}
+
 func serverSide(live *appsv1.Deployment, declared *int32, manager string) (*diff.DiffResult, error) {
-	// kubectl and Argo CD hand the fields of whoever applied client-side over to the new applier.
+	// kubectl and Argo CD give the fields of whoever applied client-side to the new applier.
 	lastApplied := fieldpath.NewSet(fieldpath.MakePathOrDie("metadata", "annotations", corev1.LastAppliedConfigAnnotation))
 	clientSide := sets.New[string]()
 	for _, entry := range csaupgrade.FindFieldsOwners(live.ManagedFields, metav1.ManagedFieldsOperationUpdate, lastApplied) {
 		clientSide.Insert(entry.Manager)
 	}
-	// Helm hands over its own fields instead, when a release turns to server-side apply.
+	// Helm passes on its own fields instead, when a Helm release turns to server-side apply.
 	if manager == helmManager(live) {
 		clientSide = sets.New(manager)
 	}
@@ -171,9 +180,10 @@ func serverSide(live *appsv1.Deployment, declared *int32, manager string) (*diff
 // declaredBefore returns the count in what a client-side apply takes for the previous manifest.
 func (a Apply) declaredBefore(live *appsv1.Deployment) (*int32, error) {
 	if a.Kind == Helm3 {
-		// Helm keeps that in the release's Secret, where a claim does not reach. The record of a
-		// stripped count shows that it has none; otherwise assume the worse.
-		if _, stripped := live.Annotations[pair.AnnotationDeclaredReplicas]; stripped && live.Labels[pair.LabelMode] != pair.ModeMark {
+		// Helm keeps that in the Helm release's Secret, where a claim does not reach. The record of a
+		// stripped count shows that the manifest there has no count. Otherwise assume that it has.
+		_, stripped := live.Annotations[pair.AnnotationDeclaredReplicas]
+		if stripped && live.Labels[pair.LabelMode] != pair.ModeMark {
 			return nil, nil
 		}
 		return live.Spec.Replicas, nil

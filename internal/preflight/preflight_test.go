@@ -14,7 +14,7 @@ import (
 
 const (
 	wholeSpec       = `"f:spec":{"f:replicas":{},"f:selector":{}}`
-	ownsRelease     = `"f:metadata":{"f:annotations":{"f:` + releaseName + `":{}}}`
+	ownsRelease     = `"f:metadata":{"f:annotations":{"f:` + annotationHelmRelease + `":{}}}`
 	ownsLastApplied = `"f:metadata":{"f:annotations":{"f:` + corev1.LastAppliedConfigAnnotation + `":{}}}`
 )
 
@@ -36,7 +36,7 @@ func ofFive(entries ...entry) *appsv1.Deployment {
 	d := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{ManagedFields: entries, Annotations: map[string]string{}}}
 	d.Spec.Replicas = new(int32(5))
 	for _, e := range entries {
-		for key, value := range map[string]string{releaseName: "shop", corev1.LastAppliedConfigAnnotation: `{"spec": {"replicas": 5}}`} {
+		for key, value := range map[string]string{annotationHelmRelease: "shop", corev1.LastAppliedConfigAnnotation: `{"spec": {"replicas": 5}}`} {
 			if strings.Contains(string(e.FieldsV1.Raw), key) {
 				d.Annotations[key] = value
 			}
@@ -48,8 +48,8 @@ func ofFive(entries ...entry) *appsv1.Deployment {
 func TestWhatAStrippedManifestDoesAfterEachHistory(t *testing.T) {
 	kubectl := updated("kubectl-client-side-apply", 1, ownsLastApplied, wholeSpec)
 	helm := updated("helm", 1, ownsRelease, wholeSpec)
-	restored := ofFive()
-	restored.Annotations[releaseName] = "shop"
+	fromBackup := ofFive()
+	fromBackup.Annotations[annotationHelmRelease] = "shop"
 	strippedBefore := ofFive(helm)
 	strippedBefore.Annotations[pair.AnnotationDeclaredReplicas] = "5"
 
@@ -58,23 +58,23 @@ func TestWhatAStrippedManifestDoesAfterEachHistory(t *testing.T) {
 		asked, apply            string
 		withoutClaim, withClaim int32
 	}{
-		"kubectl apply":                 {ofFive(kubectl), Auto, "client-side", 1, 5},
-		"kubectl create":                {ofFive(updated("kubectl-create", 1, wholeSpec)), Auto, "client-side", 5, 5},
-		"a Flux Kustomization":          {ofFive(applied("kustomize-controller", 1, wholeSpec)), Auto, "server-side as kustomize-controller", 1, 5},
-		"a replace by Argo CD":          {ofFive(updated("argocd-application-controller", 1, wholeSpec)), Auto, "replace", 1, 1},
-		"Helm, client-side":             {ofFive(helm), Auto, "helm3", 1, 1},
-		"Helm, stripped before":         {strippedBefore, Auto, "helm3", 5, 5},
-		"Helm, server-side":             {ofFive(applied("helm", 1, ownsRelease, wholeSpec)), Auto, "server-side as helm", 1, 5},
-		"Helm turns server-side":        {ofFive(helm), ServerSide, "server-side as helm", 1, 5},
-		"Helm has turned client-side":   {ofFive(applied("helm", 1, ownsRelease, wholeSpec), updated("helm", 2, `"f:spec":{"f:paused":{}}`)), Auto, "helm3", 1, 1},
-		"helm-controller, client-side":  {ofFive(updated("helm-controller", 1, ownsRelease, wholeSpec)), Auto, "helm3", 1, 1},
-		"helm-controller, server-side":  {ofFive(applied("helm-controller", 1, ownsRelease, wholeSpec)), Auto, "server-side as helm-controller", 1, 5},
-		"Helm inside another program":   {ofFive(updated("terraform-provider-helm_v2", 1, ownsRelease, wholeSpec)), Auto, "helm3", 1, 1},
-		"Helm adopted kubectl's":        {ofFive(kubectl, updated("helm", 2, ownsRelease)), Auto, "helm3", 1, 1},
-		"Argo CD adopted Helm's":        {ofFive(helm, updated("argocd-controller", 2, ownsLastApplied)), Auto, "client-side", 1, 5},
-		"Flux adopted Helm's":           {ofFive(helm, applied("kustomize-controller", 2, wholeSpec)), Auto, "server-side as kustomize-controller", 5, 5},
-		"annotated for Helm, by hand":   {ofFive(kubectl, updated("kubectl-annotate", 2, ownsRelease)), Auto, "client-side", 1, 5},
-		"a release restored from a tar": {restored, Auto, "helm3", 1, 1},
+		"kubectl apply":                {ofFive(kubectl), Auto, "client-side", 1, 5},
+		"kubectl create":               {ofFive(updated("kubectl-create", 1, wholeSpec)), Auto, "client-side", 5, 5},
+		"a Flux Kustomization":         {ofFive(applied("kustomize-controller", 1, wholeSpec)), Auto, "server-side as kustomize-controller", 1, 5},
+		"a replace by Argo CD":         {ofFive(updated("argocd-application-controller", 1, wholeSpec)), Auto, "replace", 1, 1},
+		"Helm, client-side":            {ofFive(helm), Auto, "helm3", 1, 1},
+		"Helm, stripped before":        {strippedBefore, Auto, "helm3", 5, 5},
+		"Helm, server-side":            {ofFive(applied("helm", 1, ownsRelease, wholeSpec)), Auto, "server-side as helm", 1, 5},
+		"Helm turns server-side":       {ofFive(helm), ServerSide, "server-side as helm", 1, 5},
+		"Helm has turned client-side":  {ofFive(applied("helm", 1, ownsRelease, wholeSpec), updated("helm", 2, `"f:spec":{"f:paused":{}}`)), Auto, "helm3", 1, 1},
+		"helm-controller, client-side": {ofFive(updated("helm-controller", 1, ownsRelease, wholeSpec)), Auto, "helm3", 1, 1},
+		"helm-controller, server-side": {ofFive(applied("helm-controller", 1, ownsRelease, wholeSpec)), Auto, "server-side as helm-controller", 1, 5},
+		"Helm inside another program":  {ofFive(updated("terraform-provider-helm_v2", 1, ownsRelease, wholeSpec)), Auto, "helm3", 1, 1},
+		"Helm adopted kubectl's":       {ofFive(kubectl, updated("helm", 2, ownsRelease)), Auto, "helm3", 1, 1},
+		"Argo CD adopted Helm's":       {ofFive(helm, updated("argocd-controller", 2, ownsLastApplied)), Auto, "client-side", 1, 5},
+		"Flux adopted Helm's":          {ofFive(helm, applied("kustomize-controller", 2, wholeSpec)), Auto, "server-side as kustomize-controller", 5, 5},
+		"annotated for Helm, by hand":  {ofFive(kubectl, updated("kubectl-annotate", 2, ownsRelease)), Auto, "client-side", 1, 5},
+		"a Helm release from a backup": {fromBackup, Auto, "helm3", 1, 1},
 	} {
 		p, err := Predict(Target{Namespace: "shop", Name: "web"}, c.live, Apply{Kind: c.asked})
 		if err != nil || p.String() != c.apply || p.WithoutClaim != c.withoutClaim || p.WithClaim != c.withClaim {

@@ -7,29 +7,39 @@ import (
 
 	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/cluster/gitops"
-	"github.com/standdown/standdown/internal/cluster/paste"
+	"github.com/standdown/standdown/internal/cluster/ownership"
+	"github.com/standdown/standdown/internal/cluster/scope"
 	"github.com/standdown/standdown/internal/pair"
 )
 
+const commitZero = "set the Deployment's replicas to 0 in git"
+
 // advice has the next step for each state in which that depends on who manages the pair, or is a command.
 var advice = map[core.Reason]func(view) string{
-	core.Orphaned:          view.bringBack,
+	core.Orphaned:          view.restore,
 	core.Unmanaged:         view.manage,
-	core.Held:              view.release,
+	core.Held:              view.endHold,
 	core.Unreadable:        view.allowList,
 	core.Contested:         view.endContest,
 	core.RolloutTooSmall:   view.growRollout,
 	core.Stepping:          view.step,
-	core.RolloutNotHealthy: view.endRelease,
+	core.RolloutNotHealthy: view.finishRelease,
 	core.RolloutEmpty:      view.fillRollout,
 	core.WriteRefused:      view.allowWrite,
-	core.Doubled:           view.undouble,
+	core.Doubled:           view.endDoubling,
+	core.ScaledByHand:      view.endScaleByHand,
+	core.OutOfScope:        view.bringIntoScope,
+	core.Restoring:         view.awaitRestore,
+	core.Restored:          view.repairNewPods,
+	core.PodsHandedOver:    view.repairNewPods,
+	core.PodsKept:          view.endKeep,
 }
 
 // next says what a person can do to end the pair's state, or is "" if nobody is needed.
 func (v view) next() string {
-	if _, moving := v.Move(); v.idle() && !moving {
-		return v.wake()
+	_, moving := v.Move()
+	if v.idle() && !moving {
+		return v.switchOn()
 	}
 	if advise, ok := advice[v.report.State]; ok {
 		return advise(v)
@@ -53,33 +63,48 @@ func (v view) anyAutoscaler(match func(core.Autoscaler) bool) bool {
 	return slices.ContainsFunc(v.Autoscalers, match)
 }
 
-func onDeployment(a core.Autoscaler) bool { return a.Target.TargetsDeployment() }
+// findAutoscaler prefers a ScaledObject, since KEDA would undo a change to the HPA that it makes.
+func findAutoscaler(s core.Snapshot, match func(core.Autoscaler) bool) (first core.Autoscaler, found bool) {
+	for _, a := range s.Autoscalers {
+		if match(a) && (!found || a.Kind == core.KindScaledObject) {
+			first, found = a, true
+		}
+	}
+	return first, found
+}
 
-// byHand returns what `drain` would decide.
-func (v view) byHand(whenServing bool) core.Decision {
+func onDeployment(a core.Autoscaler) bool { return a.Target.TargetsDeployment() }
+func onRollout(a core.Autoscaler) bool    { return a.Target.TargetsRollout() }
+
+// drainDecision returns what `drain` would decide.
+func (v view) drainDecision(whenServing bool) core.Decision {
 	return core.Decide(v.Snapshot, core.Policy{IgnoreContest: true, WhenServing: whenServing}, v.now)
 }
 
 // needsServing reports whether only --drain-when=serving gets a drain through.
 func (v view) needsServing() bool {
-	return v.byHand(false).Reason == core.RolloutNotHealthy && v.byHand(true).Scale != nil
+	return v.drainDecision(false).Reason == core.RolloutNotHealthy && v.drainDecision(true).Scale != nil
 }
 
 // undoesDrain reports whether the pair's manager would raise a drained Deployment again by itself.
 func (v view) undoesDrain() gitops.Answer {
-	if v.guard.Active == gitops.Yes || (v.sync.Count != nil && *v.sync.Count == 0) {
+	if v.Guard.enforces() || v.gitSaysZero() {
 		return gitops.No
 	}
 	return v.sync.Heals(pair.FieldManager)
 }
 
 func (v view) drain() string {
-	const lasting = "set the Deployment's replicas to 0 in git, or install the guard"
+	if v.belowEnforce() {
+		return v.enforce()
+	}
+	const lasting = commitZero + ", or install the guard"
 	command := v.standdown("drain")
 	if v.needsServing() {
 		command = v.standdown("drain", "--drain-when=serving")
 	}
-	switch undone := v.undoesDrain(); {
+	undone := v.undoesDrain()
+	switch {
 	case undone == gitops.No:
 		return "run " + command
 	case undone == gitops.Yes, v.sync.Kind == gitops.KindKustomization:
@@ -91,46 +116,41 @@ func (v view) drain() string {
 	}
 }
 
-func (v view) undouble() string {
-	if wanted, differs := v.gitWantsAnotherCount(); differs {
+// enforce says how to get a pair into the mode enforce.
+func (v view) enforce() string {
+	install := v.install()
+	switch {
+	case install.Pause != scope.NotPaused:
+		return "run " + v.facts.Commands.Standdown(install.Home, "resume")
+	case install.DryRun:
+		return "to enforce, take --dry-run off the controller"
+	case install.IgnoresModeLabel:
+		return "to enforce, give the controller --mode=enforce"
+	default:
+		return "to enforce, run " + v.facts.Commands.Kubectl("", "label", "namespace", v.Deployment.Namespace, "--overwrite", pair.LabelMode+"="+scope.Enforce.String())
+	}
+}
+
+func (v view) bringIntoScope() string {
+	if v.report.Surplus == 0 || !v.Drainer().Managed() {
+		return ""
+	}
+	if v.LeftOutBy.Pause == scope.Uninstalling {
+		return commitZero
+	}
+	return "add it to the scope of the install in the namespace " + v.LeftOutBy.Home + ", or " + commitZero
+}
+
+func (v view) endScaleByHand() string {
+	return fmt.Sprintf("it stands until %s; %s ends that early, and %s makes it last", v.decision.Due.UTC().Format(time.RFC3339), v.standdown("drain"), v.standdown("hold"))
+}
+
+func (v view) endDoubling() string {
+	wanted, differs := v.gitWantsAnotherCount()
+	if differs {
 		return fmt.Sprintf("give the Rollout the %d pods that git wants of the Deployment; then %s", wanted, v.drain())
 	}
 	return v.drain()
-}
-
-// bringBack is for a Deployment at 0 that should serve.
-func (v view) bringBack() string {
-	zeroInGit := v.sync.Count != nil && *v.sync.Count == 0
-	switch {
-	case zeroInGit && v.sync.Kind != "" && v.sync.Declares == gitops.Yes:
-		return "git declares 0; give the Deployment a count there, or restore the Rollout"
-	case v.sync.Kind == gitops.KindApplication && v.sync.Restores(core.Writer(v.Deployment)) == gitops.Yes:
-		return "sync again: run " + paste.ArgoCD("app", "sync", v.sync.Key())
-	case v.RestoreCount() > 0:
-		return "run " + v.standdown("handback")
-	default:
-		return "run " + v.standdown("handback", "--replicas=1") + ", with a larger count if it needs one"
-	}
-}
-
-// wake is for a pair with no pod on either side, which may have been switched off on purpose.
-func (v view) wake() string {
-	first := &v.Rollouts[0]
-	if sync := v.facts.ArgoCD.OfRollout(first); sync.Count != nil && *sync.Count > 0 {
-		return "nothing serves; to switch it on again, run " + v.scale("rollouts.argoproj.io", first.Name, *sync.Count)
-	}
-	wanted := v.RestoreCount()
-	if v.sync.Count != nil {
-		wanted = *v.sync.Count
-	}
-	if wanted == 0 {
-		return "nothing serves; to switch it on again, give the Rollout a count"
-	}
-	prefix := fmt.Sprintf("nothing serves, though git wants %d pods of the Deployment; ", wanted)
-	if r := v.FirstRollout((*pair.Rollout).DrainsItself); r != nil {
-		return prefix + "Argo Rollouts keeps it at 0 until you set scaleDown: never on Rollout " + r.Name
-	}
-	return prefix + v.bringBack()
 }
 
 func (v view) manage() string {
@@ -139,18 +159,18 @@ func (v view) manage() string {
 		return ""
 	case v.sync.Kind == "":
 		return "run " + v.annotate("--overwrite", pair.AnnotationDrain+"="+pair.Progressively)
-	case v.Deployment.Annotations[pair.AnnotationDrain] != "" || v.Deployment.Labels[pair.LabelManaged] == "true":
+	case v.Deployment.Annotations[pair.AnnotationDrain] != "" || v.rendered():
 		return "annotate the Deployment " + pair.AnnotationDrain + ": progressively in git"
 	default:
 		return "set workloadRef.scaleDown to progressively in git"
 	}
 }
 
-func (v view) release() string {
+func (v view) endHold() string {
 	move, moving := v.Move()
 	switch {
 	case !moving:
-		return "once it may drain again, run " + v.annotate(pair.AnnotationHold+"-")
+		return "once it may drain again, run " + v.standdown("unhold")
 	case move.Direction == pair.Handback && v.Desired() == 0 && v.Replicas() >= move.Replicas:
 		return fmt.Sprintf("handed back; commit replicas: %d for the Deployment, and remove the Rollout", v.Replicas())
 	default:
@@ -167,39 +187,39 @@ func (v view) allowWrite() string {
 }
 
 func (v view) endContest() string {
-	if i := slices.IndexFunc(v.Autoscalers, func(a core.Autoscaler) bool { return a.Kind == core.KindScaledObject && onDeployment(a) }); i >= 0 {
-		return "point the scaleTargetRef of " + v.Autoscalers[i].String() + " at the Rollout"
+	a, found := findAutoscaler(v.Snapshot, onDeployment)
+	if found && a.Kind == core.KindScaledObject {
+		return retarget(a)
 	}
 	if v.undoesDrain() != gitops.No {
 		return v.drain()
 	}
-	return "once " + core.Writer(v.Deployment) + " no longer sets the Deployment's count, " + v.drain()
+	return "once " + ownership.Writer(v.Deployment) + " no longer sets the Deployment's count, " + v.drain()
 }
 
 func (v view) growRollout() string {
 	serving := min(v.Replicas(), v.Deployment.Status.AvailableReplicas)
-	// The block is on record, and its cause has gone.
+	// The state may come from a recorded block whose cause has gone.
 	switch {
-	case v.byHand(false).Reason == core.Stepping:
+	case v.drainDecision(false).Reason == core.Stepping:
 		return v.step()
 	case v.Desired() >= serving:
 		return v.drain()
 	}
 	r := &v.Rollouts[0]
-	needed, sync := serving-v.Desired()+r.Desired(), v.facts.ArgoCD.OfRollout(r)
-	if i := slices.IndexFunc(v.Autoscalers, onDeployment); i >= 0 {
-		return fmt.Sprintf("point %s at the Rollout, and let it reach %d", v.Autoscalers[i], needed)
+	needed := serving - v.Desired() + r.Desired()
+	if a, found := findAutoscaler(v.Snapshot, onDeployment); found {
+		return fmt.Sprintf("%s, and let it reach %d", retarget(a), needed)
 	}
-	if len(v.Autoscalers) > 0 {
-		// KEDA would undo a change to the HPA that it makes.
-		a := v.Autoscalers[max(0, slices.IndexFunc(v.Autoscalers, func(a core.Autoscaler) bool { return a.Kind == core.KindScaledObject }))]
+	if a, found := findAutoscaler(v.Snapshot, onRollout); found {
 		return fmt.Sprintf("raise the minimum of %s to %d until the Deployment is drained", a, needed)
 	}
+	sync := v.facts.ArgoCD.OfRollout(r)
 	text := fmt.Sprintf("set replicas: %d on Rollout %s in git", needed, r.Name)
 	if sync.Kind == "" {
 		text = "run " + v.scale("rollouts.argoproj.io", r.Name, needed)
 	}
-	healed := max(sync.Heals(pair.FieldManager), v.sync.Heals(pair.FieldManager))
+	healed := sync.Heals(pair.FieldManager).Or(v.sync.Heals(pair.FieldManager))
 	if len(v.Rollouts) == 1 && !r.DrainsItself() && !r.MidRelease() && healed == gitops.No {
 		text += ", or move the pods in steps with " + v.standdown("handover")
 	}
@@ -207,12 +227,14 @@ func (v view) growRollout() string {
 }
 
 func (v view) step() string {
-	d := v.byHand(false)
+	d := v.drainDecision(false)
 	switch {
-	// The guard holds only a count that is at 0 already, and a 0 in git would skip the steps.
-	case v.sync.ShowsHealing(pair.FieldManager):
-		return fmt.Sprintf("%s would undo each step; add deploy/ignore-rule to Argo CD", v.sync)
-	case v.controller.Active == gitops.Yes && v.report.State == core.Stepping:
+	case v.belowEnforce():
+		return v.enforce()
+	// The guard holds back a count only from a Deployment at 0, and a 0 in git would skip the steps.
+	case v.sync.HealsByKnownRules(pair.FieldManager):
+		return fmt.Sprintf("%s would undo each step; %s", v.sync, addIgnoreRule)
+	case v.Controller.enforces() && v.report.State == core.Stepping:
 		return ""
 	case d.Scale != nil:
 		return "run " + v.standdown("drain") + " for the next step, or install the guard"
@@ -221,7 +243,7 @@ func (v view) step() string {
 	}
 }
 
-func (v view) endRelease() string {
+func (v view) finishRelease() string {
 	r := v.FirstRollout(func(r *pair.Rollout) bool { return !r.Healthy() })
 	text := v.report.Next
 	switch r.Status.Phase {
@@ -230,7 +252,7 @@ func (v view) endRelease() string {
 	case "Degraded":
 		text = "fix or revert the release of Rollout " + r.Name
 	}
-	if v.needsServing() {
+	if v.needsServing() && !v.belowEnforce() {
 		return v.drain() + "; or " + text
 	}
 	return text
@@ -243,7 +265,7 @@ func (v view) fillRollout() string {
 	return "if the Rollout should serve, give it the Deployment's count"
 }
 
-// gitWantsAnotherCount is about a Deployment that still serves, and whose count a render has taken out of git's hands.
+// gitWantsAnotherCount returns git's count, and whether a Deployment that still serves lacks it only because a render strips it.
 func (v view) gitWantsAnotherCount() (wanted int32, differs bool) {
 	if v.sync.Declares != gitops.No || v.sync.Count == nil {
 		return 0, false
@@ -251,17 +273,20 @@ func (v view) gitWantsAnotherCount() (wanted int32, differs bool) {
 	wanted = *v.sync.Count
 	_, moving := v.Move()
 	// Until the Rollout has a ready pod, Argo Rollouts leaves the count alone.
-	lowering := moving || v.decision.Reason == core.HandingOver || core.Condition(v.Deployment, pair.ConditionHandedOver) != nil ||
-		v.FirstRollout(func(r *pair.Rollout) bool { return r.DrainsItself() && r.Status.ReadyReplicas > 0 }) != nil
+	rolloutDrains := v.FirstRollout(func(r *pair.Rollout) bool { return r.DrainsItself() && r.Status.ReadyReplicas > 0 }) != nil
+	standdownDrains := v.decision.Reason == core.HandingOver || core.Condition(v.Deployment, pair.ConditionHandedOver) != nil
+	lowering := moving || rolloutDrains || standdownDrains
 	autoscaled := v.anyAutoscaler(onDeployment) || (len(v.Autoscalers) > 0 && v.decision.Scale != nil)
 	return wanted, wanted != v.Replicas() && v.Replicas() > 0 && v.Available() < wanted && !lowering && !autoscaled
 }
 
-func (v view) countNotes() []string {
+func (v view) countFaults() []fault {
 	wanted, differs := v.gitWantsAnotherCount()
 	if !differs {
 		return nil
 	}
-	return []string{fmt.Sprintf("Git wants %d pods, but the Deployment stays at %d, because the render leaves its count out. While it still serves, run %s.",
-		wanted, v.Replicas(), v.scale("deployment", v.Deployment.Name, wanted))}
+	return []fault{{
+		what:   fmt.Sprintf("Git wants %d pods, but the Deployment stays at %d, because the render leaves its count out", wanted, v.Replicas()),
+		remedy: "while it still serves, run " + v.scale("deployment", v.Deployment.Name, wanted),
+	}}
 }

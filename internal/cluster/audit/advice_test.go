@@ -26,9 +26,11 @@ func TestTheNextStep(t *testing.T) {
 		state   core.Reason
 		next    string
 	}{
-		"drained":         {with{counts(0, 5)}, core.Drained, ""},
-		"doubled":         {nil, core.Doubled, drain},
-		"doubled by Helm": {with{annotated("meta.helm.sh/release-name", "store"), setBy("helm")}, core.Doubled, drain},
+		"drained":               {with{counts(0, 5), withGuard}, core.Drained, ""},
+		"drained, unprotected":  {with{counts(0, 5)}, core.Drained, "install the guard"},
+		"drained, with no rule": {with{counts(0, 5), withGuard, synced("")}, core.Drained, "add deploy/ignore-rule to Argo CD"},
+		"doubled":               {nil, core.Doubled, drain},
+		"doubled by Helm":       {with{annotated("meta.helm.sh/release-name", "store"), setBy("helm")}, core.Doubled, drain},
 		"another context": {with{func(w *world) {
 			w.Commands = paste.Commands{Program: "kubectl standdown", Flags: []string{"--context=eu"}}
 		}},
@@ -63,7 +65,7 @@ func TestTheNextStep(t *testing.T) {
 		"too small, a low HPA": {with{counts(5, 2), autoscaled(core.Autoscaler{Kind: core.KindHPA, Active: true, Max: 2}, "Rollout")},
 			core.RolloutTooSmall, "raise the minimum of HorizontalPodAutoscaler web to 5 until the Deployment is drained"},
 		"too small, the old HPA": {with{counts(5, 2), autoscaled(core.Autoscaler{Kind: core.KindHPA}, "Deployment")},
-			core.RolloutTooSmall, "point HorizontalPodAutoscaler web at the Rollout, and let it reach 5"},
+			core.RolloutTooSmall, "point the scaleTargetRef of HorizontalPodAutoscaler web at the Rollout, and let it reach 5"},
 		"too small no more":    {with{blocked(core.RolloutTooSmall)}, core.RolloutTooSmall, drain},
 		"steps":                {with{counts(5, 2), growing}, core.Stepping, drain + " for the next step, or install the guard"},
 		"steps, by themselves": {with{counts(5, 2), growing, withController}, core.Stepping, ""},
@@ -72,12 +74,12 @@ func TestTheNextStep(t *testing.T) {
 		"unmanaged":         {with{unmanaged}, core.Unmanaged, "run `kubectl annotate deployment web --overwrite standdown/drain=progressively -n shop`"},
 		"unmanaged, in git": {with{unmanaged, synced("")}, core.Unmanaged, "set workloadRef.scaleDown to progressively in git"},
 		"opted out":         {with{annotated(pair.AnnotationDrain, pair.Never)}, core.Unmanaged, ""},
-		"held":              {with{annotated(pair.AnnotationHold, "incident")}, core.Held, "once it may drain again, run `kubectl annotate deployment web standdown/hold- -n shop`"},
+		"held":              {with{annotated(pair.AnnotationHold, "incident")}, core.Held, "once it may drain again, run `standdown unhold web -n shop`"},
 		"moving":            {with{counts(7, 3), annotated(pair.AnnotationHold, "handover:10")}, core.Held, "handover: 3 of 10 pods moved; `standdown handover web -n shop` goes on"},
 		"handed back":       {with{counts(5, 0), annotated(pair.AnnotationHold, "handback:5")}, core.Held, "handed back; commit replicas: 5 for the Deployment, and remove the Rollout"},
 
 		"reverted on revision 1":        {with{synced(""), withIgnoreRule, orphan}, core.Orphaned, syncAgain},
-		"reverted, and syncs keep 0":    {with{synced(respect), withIgnoreRule, orphan}, core.Orphaned, "run `standdown handback web -n shop`"},
+		"reverted, and syncs keep 0":    {with{synced(respect), withIgnoreRule, orphan, setBy(pair.FieldManager)}, core.Orphaned, "run `standdown handback web -n shop`"},
 		"an orphan with no known count": {with{orphan}, core.Orphaned, "run `standdown handback web --replicas=1 -n shop`, with a larger count if it needs one"},
 		"retired":                       {with{orphan, annotated(pair.AnnotationRestore, pair.Never)}, core.Unpaired, ""},
 		"both at 0":                     {with{counts(0, 0), synced("")}, core.Drained, "nothing serves, though git wants 5 pods of the Deployment; " + syncAgain},
@@ -85,7 +87,7 @@ func TestTheNextStep(t *testing.T) {
 			"nothing serves, though git wants 6 pods of the Deployment; run `standdown handback web -n shop`"},
 		"both at 0 on revision 1": {with{counts(0, 0), synced(""), firstRevision}, core.RolloutEmpty,
 			"nothing serves, though git wants 5 pods of the Deployment; Argo Rollouts keeps it at 0 until you set scaleDown: never on Rollout web"},
-		"scaled to 0 by KEDA": {with{counts(0, 0), synced(""), autoscaled(core.Autoscaler{Kind: core.KindScaledObject, ToZero: true}, "Rollout")}, core.Drained, ""},
+		"scaled to 0 by KEDA": {with{counts(0, 0), withGuard, withIgnoreRule, synced(""), autoscaled(core.Autoscaler{Kind: core.KindScaledObject, ToZero: true}, "Rollout")}, core.Drained, ""},
 	} {
 		if p := newWorld(t, c.changes...).audit().Pairs[0]; p.State != c.state || p.Next != c.next {
 			t.Errorf("%s:\ngot  %s %q\nwant %s %q", name, p.State, p.Next, c.state, c.next)

@@ -14,6 +14,7 @@ import (
 
 	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/cluster/gitops"
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -27,6 +28,7 @@ type world struct {
 	d                 *appsv1.Deployment
 	r                 *pair.Rollout
 	guard, controller Protector
+	leftOutBy         Install
 }
 
 type change func(*world)
@@ -42,8 +44,7 @@ func newWorld(t *testing.T, changes ...change) *world {
 	}}}}
 	w.s, w.r = &w.Snapshots[0], &w.Snapshots[0].Rollouts[0]
 	w.r.Annotations[pair.AnnotationRevision] = "2"
-	w.Guard = func(metav1.Object) Protector { return w.guard }
-	w.Controller = func(metav1.Object) Protector { return w.controller }
+	w.Coverage = func(metav1.Object) Coverage { return Coverage{w.guard, w.controller, w.leftOutBy} }
 	for _, change := range append([]change{counts(5, 5)}, changes...) {
 		change(w)
 	}
@@ -65,7 +66,7 @@ func phase(name string) change { return func(w *world) { w.r.Status.Phase = name
 
 func setBy(manager string) change {
 	return func(w *world) {
-		w.d.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: manager, Operation: metav1.ManagedFieldsOperationUpdate, FieldsV1: core.OnlyReplicas}}
+		w.d.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: manager, Operation: metav1.ManagedFieldsOperationUpdate, FieldsV1: ownership.OnlyReplicas}}
 	}
 }
 
@@ -115,7 +116,7 @@ func marked(w *world) {
 }
 
 func withIgnoreRule(w *world) {
-	rule := map[string]string{"resource.customizations.ignoreDifferences.apps_Deployment": "managedFieldsManagers: [standdown, rollouts-controller]"}
+	rule := map[string]string{"resource.customizations.ignoreDifferences.apps_Deployment": "managedFieldsManagers: [standdown]"}
 	w.ArgoCD.Settings = map[string]gitops.Settings{"argocd": gitops.ParseSettings(rule)}
 }
 

@@ -40,7 +40,7 @@ func TestWhatProtectsAPairAndWhatTheNotesSay(t *testing.T) {
 		"the guard, not in force": {with{withController, func(w *world) { w.guard.Detail = "Open its port." }},
 			"controller [guard]", []string{"shop/web: The guard is installed, but not in force. Open its port."}},
 		"a controller that has died": {with{func(w *world) { w.controller.Detail = "Look." }}, "nothing [controller]", []string{"shop/web: The controller is installed, but not running. Look."}},
-		"a pair that nobody drains":  {with{withGuard, annotated(pair.AnnotationDrain, pair.Never)}, "nothing []", nil},
+		"a pair that nobody drains":  {with{withGuard, annotated(pair.AnnotationDrain, pair.Never)}, "guard []", nil},
 
 		"the guard unread":       {with{func(w *world) { w.guard = Protector{Detail: "No."} }}, "unknown []", []string{"shop/web: The guard may or may not be in force. No."}},
 		"the Application unread": {with{synced(""), stripped(5), applicationUnread}, "unknown []", []string{"shop/web: The Application could not be read"}},
@@ -60,7 +60,7 @@ func TestWhatProtectsAPairAndWhatTheNotesSay(t *testing.T) {
 			[]string{"Application argocd/store waits for the hook Job shop/standdown-1, and applies no commit meanwhile. If its pod cannot start, end the sync with `argocd app terminate-op argocd/store`."}},
 
 		"git wants more": {with{synced(plugin), stripped(8), counts(5, 1)}, "hooks []",
-			[]string{"shop/web: Git wants 8 pods, but the Deployment stays at 5, because the render leaves its count out. While it still serves, run `kubectl scale deployment web --replicas=8 -n shop`."}},
+			[]string{"shop/web: Git wants 8 pods, but the Deployment stays at 5, because the render leaves its count out; while it still serves, run `kubectl scale deployment web --replicas=8 -n shop`."}},
 		"git wants more, and so does an HPA": {with{synced(plugin), stripped(8), counts(5, 1), autoscaled(core.Autoscaler{Kind: core.KindHPA}, "Deployment")}, "hooks []", nil},
 	} {
 		a := newWorld(t, c.changes...).audit()

@@ -40,15 +40,17 @@ func (c configuration) asOwner() *applymetav1.OwnerReferenceApplyConfiguration {
 }
 
 // configurations returns those that exist: deleting one is a way to turn half of the guard off.
-func (k *Keeper) configurations(ctx context.Context) ([]configuration, error) {
+func (k *Renewer) configurations(ctx context.Context) ([]configuration, error) {
 	var all []configuration
 	for _, resource := range slices.Sorted(maps.Keys(configurationKinds)) {
 		result := k.Client.AdmissionregistrationV1().RESTClient().Get().Resource(resource).Name(k.Name).SetHeader("Accept", "application/json").Do(ctx)
-		c, err := configuration{resource: resource}, result.Error()
+		err := result.Error()
 		if apierrors.IsNotFound(err) {
 			continue
 		}
-		if body, _ := result.Raw(); err == nil {
+		c := configuration{resource: resource}
+		body, _ := result.Raw()
+		if err == nil {
 			err = json.Unmarshal(body, &c)
 		}
 		if err != nil {
@@ -73,10 +75,11 @@ func hostsOf(configurations []configuration) (hosts []string) {
 }
 
 // publish writes the bundles that an edit changes, unless the configuration has changed since it was read.
-func (k *Keeper) publish(ctx context.Context, c configuration, edit func(bundle []byte) []byte) error {
+func (k *Renewer) publish(ctx context.Context, c configuration, edit func(bundle []byte) []byte) error {
 	changes := configuration{Metadata: metav1.ObjectMeta{ResourceVersion: c.Metadata.ResourceVersion}}
 	for _, w := range c.Webhooks {
-		if bundle := edit(w.ClientConfig.CABundle); !bytes.Equal(bundle, w.ClientConfig.CABundle) {
+		bundle := edit(w.ClientConfig.CABundle)
+		if !bytes.Equal(bundle, w.ClientConfig.CABundle) {
 			changes.Webhooks = append(changes.Webhooks, webhook{w.Name, admissionv1.WebhookClientConfig{CABundle: bundle}})
 		}
 	}
@@ -87,8 +90,9 @@ func (k *Keeper) publish(ctx context.Context, c configuration, edit func(bundle 
 	if err != nil {
 		return err
 	}
-	if err := k.Client.AdmissionregistrationV1().RESTClient().Patch(types.StrategicMergePatchType).Resource(c.resource).Name(k.Name).
-		Param("fieldManager", pair.FieldManager).Body(patch).Do(ctx).Error(); err != nil {
+	request := k.Client.AdmissionregistrationV1().RESTClient().Patch(types.StrategicMergePatchType).
+		Resource(c.resource).Name(k.Name).Param("fieldManager", pair.FieldManager).Body(patch)
+	if err := request.Do(ctx).Error(); err != nil {
 		return fmt.Errorf("write the caBundle of %s %s: %w", configurationKinds[c.resource], k.Name, err)
 	}
 	return nil

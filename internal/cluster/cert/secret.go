@@ -20,7 +20,7 @@ import (
 	"github.com/standdown/standdown/internal/pair"
 )
 
-// certificate is what a Secret holds.
+// certificate is the content of a Secret.
 type certificate struct {
 	tls.Certificate
 	// authority is the last certificate of the chain, as PEM.
@@ -38,13 +38,15 @@ func parse(secret *corev1.Secret) (*certificate, error) {
 
 func (c *certificate) same(other *certificate) bool { return other != nil && c.Leaf.Equal(other.Leaf) }
 
-// due is when two thirds of its life have passed.
-func (c *certificate) due() time.Time {
+// renewAt is when two thirds of its life have passed.
+func (c *certificate) renewAt() time.Time {
 	return c.Leaf.NotAfter.Add(-c.Leaf.NotAfter.Sub(c.Leaf.NotBefore) / 3)
 }
 
+// fits reports whether the certificate is for these hosts, and not yet to be renewed.
 func (c *certificate) fits(hosts []string) bool {
-	return time.Now().Before(c.due()) && !slices.ContainsFunc(hosts, func(host string) bool { return c.Leaf.VerifyHostname(host) != nil })
+	lacks := func(host string) bool { return c.Leaf.VerifyHostname(host) != nil }
+	return time.Now().Before(c.renewAt()) && !slices.ContainsFunc(hosts, lacks)
 }
 
 // addTo returns a bundle that trusts the certificate, if there is one.
@@ -56,7 +58,7 @@ func (c *certificate) addTo(bundle []byte) []byte {
 	return slices.Concat(c.authority, bundle)
 }
 
-func (k *Keeper) read(ctx context.Context) (*certificate, error) {
+func (k *Renewer) read(ctx context.Context) (*certificate, error) {
 	secret, err := k.Client.CoreV1().Secrets(k.Namespace).Get(ctx, k.Name, metav1.GetOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("read Secret %s/%s: %w", k.Namespace, k.Name, err)
@@ -65,7 +67,7 @@ func (k *Keeper) read(ctx context.Context) (*certificate, error) {
 }
 
 // renew returns the Secret's certificate, after replacing one that is missing, old or for other names.
-func (k *Keeper) renew(ctx context.Context, configurations []configuration) (*certificate, error) {
+func (k *Renewer) renew(ctx context.Context, configurations []configuration) (*certificate, error) {
 	hosts := hostsOf(configurations)
 	if len(hosts) == 0 {
 		return nil, fmt.Errorf("no webhook configuration named %s refers to a Service; install the guard again, or correct --guard-name", k.Name)
@@ -81,8 +83,9 @@ func (k *Keeper) renew(ctx context.Context, configurations []configuration) (*ce
 	if err != nil {
 		return nil, fmt.Errorf("read or create Secret %s/%s: %w", k.Namespace, k.Name, err)
 	}
-	if c, err := parse(secret); err == nil && c.fits(hosts) {
-		return c, nil
+	current, err := parse(secret)
+	if err == nil && current.fits(hosts) {
+		return current, nil
 	}
 
 	// It lasts a year, and the key of its authority is thrown away.
@@ -98,7 +101,8 @@ func (k *Keeper) renew(ctx context.Context, configurations []configuration) (*ce
 	if err != nil {
 		return nil, err
 	}
-	if secret, err = secrets.Patch(ctx, k.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: pair.FieldManager}); err != nil {
+	secret, err = secrets.Patch(ctx, k.Name, types.MergePatchType, patch, metav1.PatchOptions{FieldManager: pair.FieldManager})
+	if err != nil {
 		return nil, fmt.Errorf("store a certificate in Secret %s/%s: %w", k.Namespace, k.Name, err)
 	}
 	return parse(secret)

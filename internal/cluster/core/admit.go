@@ -1,68 +1,25 @@
 package core
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/standdown/standdown/internal/cluster/ownership"
+	"github.com/standdown/standdown/internal/cluster/scope"
 	"github.com/standdown/standdown/internal/pair"
 )
 
-// renewAfter spares a writer that repeats itself a new generation of the Deployment each time.
-const renewAfter = time.Minute
-
-// Write is an update of a Deployment that has not been stored yet.
-type Write struct {
-	Live, Incoming *appsv1.Deployment
-	// Manager is the field manager that the request names, if it names one.
-	Manager string
-	DryRun  bool
-}
-
-// Writer names who gives the count its new value. A replace and Argo Rollouts name no manager in the
-// request, and a count that falls back to its default has no owner.
-func (w Write) Writer() string {
-	if writer := Writer(w.Incoming); writer != UnknownWriter || w.Manager == "" {
-		return writer
-	}
-	return w.Manager
-}
-
-func (w Write) from() int32 { return *w.Live.Spec.Replicas }
-func (w Write) to() int32   { return *w.Incoming.Spec.Replicas }
-
-// DependsOnRollouts reports whether the verdict on the write can.
-func (w Write) DependsOnRollouts() bool {
-	return w.from() != w.to() && !w.resetsToDefault() && (w.from() == 0 || w.Writer() == pair.RolloutsFieldManager)
-}
-
-// Subject is the Deployment that the write is judged by: the live one, under the labels and
-// annotations that it is about to get.
-func (w Write) Subject() *appsv1.Deployment {
-	d := *w.Live
-	d.Labels, d.Annotations = w.Incoming.Labels, w.Incoming.Annotations
-	return &d
-}
-
-// resetsToDefault reports whether the count becomes 1 only because a render took it out of the manifest.
-func (w Write) resetsToDefault() bool {
-	applied, _ := LastAppliedCount(w.Incoming)
-	stated := applied == 1 || slices.ContainsFunc(Owners(w.Incoming), func(e metav1.ManagedFieldsEntry) bool {
-		return e.Operation == metav1.ManagedFieldsOperationApply
-	})
-	return w.to() == 1 && renderedStripped(w.Incoming) && !stated && w.Writer() != pair.RolloutsFieldManager
-}
-
-// Verdict is what the guard makes of a write.
-type Verdict struct {
-	// Reason says why the live count is kept, and Warning says so to the writer. Both are empty if it is not.
+// CountVerdict is what the guard makes of a write.
+type CountVerdict struct {
+	// Reason says why the live count stays, and Warning says so to the writer. Both are empty if it does not.
 	Reason  Reason
 	Warning string
+	// Observed says that the count is stored all the same, because of the mode.
+	Observed bool
 	// Stored is the Deployment to store. It can differ from the incoming one in its count, its
 	// annotations and its field managers.
 	Stored *appsv1.Deployment
@@ -70,107 +27,144 @@ type Verdict struct {
 
 // Admit judges a write by the snapshot of its Subject. It asks for facts and not for Decide's
 // reason, because Argo Rollouts scales before it writes its status.
-func Admit(s Snapshot, w Write, now time.Time) Verdict {
+func Admit(s Snapshot, w Write, p Policy, now time.Time) CountVerdict {
+	in := newInput(s, p, now)
 	stored := *w.Incoming
 	stored.Annotations = maps.Clone(stored.Annotations)
-	v := Verdict{Stored: &stored}
-	writer := w.Writer()
-	var why string
-	if v.Reason, why = s.reasonToKeep(w, now); v.Reason == "" {
-		w.pass(&stored)
+	v := CountVerdict{Stored: &stored}
+	if s.Mode == scope.Outside || w.Manager == pair.DryRunFieldManager {
 		return v
 	}
-
-	stored.Spec.Replicas = w.Live.Spec.Replicas
-	v.Warning = fmt.Sprintf("standdown kept spec.replicas at %d, not %d: %s. To set it anyway, annotate the Deployment %s=true and use kubectl scale.",
-		w.from(), w.to(), why, pair.AnnotationHold)
+	reason, why := in.reasonToHoldBack(w)
 	switch {
-	case writer == pair.RolloutsFieldManager:
-		// It changes nothing but the count, and tries on every reconcile, so nothing at all may be stored.
-		stored.ManagedFields = w.Live.ManagedFields
-		return v
-	case v.Reason == CountStripped || v.Reason == Restored:
-		stored.ManagedFields = withOwners(stored.ManagedFields, Owners(w.Live))
-		return v
-	case isArgoCD(writer):
-		stored.ManagedFields = withOwners(stored.ManagedFields, []metav1.ManagedFieldsEntry{drainEntry(w.Live, now)})
+	case reason == "":
+		in.pass(w, &stored)
+	case s.Mode != scope.Enforce && reason != Restored:
+		v.Reason, v.Observed = reason, true
+		v.Warning = fmt.Sprintf("the mode is %s, and in enforce standdown would keep spec.replicas at %d, not %d: %s.", s.Mode, w.from(), w.to(), why)
 	default:
-		// The writer keeps the field: an apply that does not force would conflict with any other owner.
-	}
-	if writesManifests(writer) {
-		w.remember(&stored, Ask{Replicas: w.to(), Writer: writer, At: now.UTC().Truncate(time.Second)})
+		v.Reason = reason
+		v.Warning = fmt.Sprintf("standdown kept spec.replicas at %d, not %d: %s. To set it anyway, use `standdown hold --replicas`.",
+			w.from(), w.to(), why)
+		in.holdBack(w, reason, &stored)
 	}
 	return v
 }
 
-func (s Snapshot) reasonToKeep(w Write, now time.Time) (Reason, string) {
+func (in input) reasonToHoldBack(w Write) (Reason, string) {
+	// A further Rollout on its first revision does not undo the migration.
+	covered := in.pastMigration() || (in.standby.Phase == Covered && !in.rolloutMissing())
 	switch {
 	case w.from() == w.to():
 		return "", ""
 	case w.resetsToDefault():
 		return CountStripped, "the manifest has no count, and 1 is only the default"
-	case s.isOldZero(w, now):
+	case w.to() == 0 && ownership.IsArgoCD(w.Writer()) && in.expectsOldZero() && in.mayRestore():
 		return Restored, "its Rollouts have just gone, and this sync may have read the 0 before that; if git says 0, sync again"
-	case len(s.Rollouts) == 0 || s.onHold():
+	case len(in.Rollouts) == 0:
 		return "", ""
-	case w.Writer() == pair.RolloutsFieldManager && w.to() < w.from():
-		return s.reasonToRefuseArgoRollouts()
-	case w.from() > 0 || !s.managed() || s.handingBack() != "":
+	case w.byArgoRollouts() && w.to() < w.from():
+		return in.withAskedUpdated().reasonToRefuseArgoRollouts(w.to())
+	case w.from() > 0 || in.onHold() || !in.managed() || in.whyRolloutIsGoing() != "" || in.PolicyRefusal != "":
 		return "", ""
-	case s.Desired() == 0 && s.scaledToZero():
-		return Drained, "an autoscaler has scaled " + s.rolloutNames() + " to zero, and will wake it"
-	case s.Desired() > 0 && s.Available() > 0 && (s.tookOver() || s.Available() >= s.Desired()):
-		return Drained, "its pods run in " + s.rolloutNames()
+	case in.Desired() > 0 && in.Available() > 0 && (covered || in.fullyAvailable()):
+		return Drained, "its pods run in " + in.rolloutNames()
+	case in.autoscaledToZero() && !w.Creates():
+		return Drained, "an autoscaler has scaled " + in.rolloutNames() + " to zero, and will wake it"
+	case in.standby.Phase == Covered && in.switchedOff():
+		return Drained, "its pods run in " + in.rolloutNames() + ", which is switched off"
 	default:
 		return "", ""
 	}
 }
 
-func (s Snapshot) reasonToRefuseArgoRollouts() (Reason, string) {
+func (in input) reasonToRefuseArgoRollouts(to int32) (Reason, string) {
+	justRestored := in.standby.Phase != Idle && ownership.Writer(in.Deployment) == pair.RestoreFieldManager
+	_, moving := in.Move()
 	switch {
-	case s.FirstRollout(func(r *pair.Rollout) bool { return pair.Drains(r.Spec.WorkloadRef.ScaleDown) }) == nil:
+	case moving:
+		return "", ""
+	case in.FirstRollout(func(r *pair.Rollout) bool { return pair.Drains(r.Spec.WorkloadRef.ScaleDown) }) == nil:
 		// Its reconcile began before the Rollout was changed.
 		return Unmanaged, "no Rollout asks for a drain any more"
-	case !s.managed():
+	case !in.managed():
 		return "", ""
-	case s.handingBack() != "":
-		return HandingBack, s.handingBack()
-	case s.Desired() == 0:
-		return RolloutEmpty, "no pod is wanted of " + s.rolloutNames()
-	case s.tooSmall() || s.stepping():
-		return RolloutTooSmall, fmt.Sprintf("%d pods are available, and the count of %s is %d", s.serving(), s.rolloutNames(), s.Desired())
+	case in.onHold():
+		return Held, "it is on hold"
+	case in.standby.Phase == Leaving || justRestored:
+		return Restored, "it is being restored"
+	case in.whyRolloutIsGoing() != "":
+		return HandingBack, in.whyRolloutIsGoing()
+	case in.Desired() == 0:
+		return RolloutEmpty, "no pod is wanted of " + in.rolloutNames()
+	case !in.scaleStandsUntil().IsZero():
+		return ScaledByHand, "a person has scaled it"
+	case in.stepping():
+		return RolloutTooSmall, "its pods move in steps, so that the autoscaler of " + in.rolloutNames() + " can follow"
+	case in.tooSmall():
+		return RolloutTooSmall, fmt.Sprintf("%d pods are needed, and the count of %s is %d", in.neededPods(), in.rolloutNames(), in.Desired())
+	case to+in.Available() < in.Desired():
+		// It goes by one Rollout, and by a status that may be that of a smaller count.
+		return RolloutNotHealthy, fmt.Sprintf("%d of %d pods are available in %s", in.Available(), in.Desired(), in.rolloutNames())
 	default:
 		return "", ""
 	}
 }
 
-// pass clears what no longer holds once a write is stored as it is.
-func (w Write) pass(stored *appsv1.Deployment) {
-	if w.from() != w.to() && writesManifests(w.Writer()) {
+// holdBack stores the live count in the place of the writer's.
+func (in input) holdBack(w Write, reason Reason, stored *appsv1.Deployment) {
+	stored.Spec.Replicas = new(w.from())
+	writer := w.Writer()
+	switch {
+	case w.byArgoRollouts():
+		// It changes nothing but the count, and tries on every reconcile, so nothing at all may be stored.
+		stored.ManagedFields = w.Live.ManagedFields
+		return
+	case reason != Drained || (!w.byDeployTool() && !w.Creates()):
+		stored.ManagedFields = ownership.WithOwners(stored.ManagedFields, ownership.Owners(w.Subject())...)
+		return
+	case ownership.Forces(writer):
+		stored.ManagedFields = ownership.WithOwners(stored.ManagedFields, ownership.DrainEntry(w.Subject(), in.now))
+	default:
+		// The writer keeps the field: an apply that does not force would conflict with any other owner.
+	}
+	in.note(w, stored)
+}
+
+// pass edits what goes with a count that is stored as it is.
+func (in input) pass(w Write, stored *appsv1.Deployment) {
+	enforced := in.Mode == scope.Enforce && in.managed()
+	switch {
+	case w.from() != w.to() && w.byDeployTool():
 		delete(stored.Annotations, pair.AnnotationHeldReplicas)
+	case w.from() != w.to() && w.byArgoRollouts() && enforced:
+		// The ignore rule names standdown alone, and a tool that does not force would conflict with any owner.
+		var owners []ownership.Entry
+		if !ownership.AppliedUnforced(stored) {
+			owners = append(owners, ownership.DrainEntry(w.Live, in.now))
+		}
+		stored.ManagedFields = ownership.WithOwners(stored.ManagedFields, owners...)
+		// Argo Rollouts can be quicker than the controller, which would then never see git's count.
+		asked := in.withAskedUpdated().standby.Asked
+		if asked.Replicas != in.standby.Asked.Replicas {
+			setNote(stored, asked)
+		}
+	case in.standby.Phase != Idle && in.asksForZeroAgain(w):
+		in.note(w, stored)
+		// This 0 is git's. Beside another owner it would stay when git drops it, and no autoscaler raises a 0.
+		// Argo CD's may be only the live value.
+		if sharesCount(stored, w.Manager) && !ownership.IsArgoCD(w.Manager) {
+			dropOwners(stored, isOursOrDrainer)
+		}
 	}
 	// A claim that outlived its app's use of the plugin would hide the count from Argo CD for good.
-	if labelledManaged(w.Live) && !labelledManaged(w.Incoming) {
-		owners := Owners(stored)
-		if others := slices.DeleteFunc(slices.Clone(owners), isClaim); len(others) < len(owners) {
-			stored.ManagedFields = withOwners(stored.ManagedFields, others)
-		}
+	if !w.Creates() && labelledManaged(w.Live) && !labelledManaged(w.Incoming) && ownership.OwnedBy(stored, ownership.IsClaim) {
+		dropOwners(stored, ownership.IsClaim)
 	}
 }
 
-// remember notes the count that was held. A dry run may be a diff, which has to come out empty until
-// the count in git changes, so it never brings a new time.
-func (w Write) remember(stored *appsv1.Deployment, ask Ask) {
-	last := heldAsk(w.Live)
-	switch {
-	case w.DryRun && last.Replicas == 0:
-		return
-	case w.DryRun:
-		ask.Writer, ask.At = last.Writer, last.At
-	case ask.Replicas == last.Replicas && ask.Writer == last.Writer && ask.At.Sub(last.At) < renewAfter:
-		ask.At = last.At
-	}
-	// A struct of a number, a string and a time always encodes.
-	note, _ := json.Marshal(ask)
-	metav1.SetMetaDataAnnotation(&stored.ObjectMeta, pair.AnnotationHeldReplicas, string(note))
+// dropOwners takes the count from the field managers that match, and leaves it to the others.
+func dropOwners(stored *appsv1.Deployment, match func(ownership.Entry) bool) {
+	others := slices.DeleteFunc(ownership.Owners(stored), match)
+	stored.ManagedFields = ownership.WithOwners(stored.ManagedFields, others...)
 }

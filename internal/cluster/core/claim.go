@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -28,7 +29,7 @@ func (c Claim) Done() bool { return c == Claim{} }
 // PlanClaim returns the steps of the claim that are not done yet.
 func PlanClaim(d *appsv1.Deployment, mark bool) Claim {
 	return Claim{
-		Apply:       !slices.ContainsFunc(Owners(d), isClaim),
+		Apply:       !ownership.OwnedBy(d, ownership.IsClaim),
 		LastApplied: withoutReplicas(d.Annotations[corev1.LastAppliedConfigAnnotation]),
 		Label:       mark && !marked(d),
 	}
@@ -67,13 +68,13 @@ func SyncsByReplace(d *appsv1.Deployment) bool {
 	if _, applied := d.Annotations[corev1.LastAppliedConfigAnnotation]; applied {
 		return false
 	}
-	owners := OwnersOf(d, "spec")
-	i := slices.IndexFunc(owners, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == managerArgoReplace })
+	owners := ownership.OwnersOf(d, "spec")
+	i := slices.IndexFunc(owners, func(e metav1.ManagedFieldsEntry) bool { return e.Manager == ownership.ArgoCDReplace })
 	if i < 0 {
 		return false
 	}
 	// A server-side apply leaves the old entry behind, so only its time tells that replacing has ended.
 	return !slices.ContainsFunc(owners, func(e metav1.ManagedFieldsEntry) bool {
-		return e.Manager == managerArgoApply && owners[i].Time.Before(e.Time)
+		return e.Manager == ownership.ArgoCDApply && owners[i].Time.Before(e.Time)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -46,11 +47,11 @@ func TestTheWriterIsWhoeverChangedTheValue(t *testing.T) {
 	other.FieldsV1 = &metav1.FieldsV1{Raw: []byte(`{"f:spec":{"f:template":{"f:replicas":{}}},"f:status":{"f:replicas":{}}}`)}
 	claim := owner(pair.FieldManager, apply)
 	for want, owners := range map[string]change{
-		"kubectl":           ownedBy(claim, owner("argocd-controller", apply), other, owner("kubectl", update)),
-		"argocd-controller": ownedBy(claim, owner("argocd-controller", apply)),
-		UnknownWriter:       ownedBy(claim, other),
+		"kubectl":               ownedBy(claim, owner("argocd-controller", apply), other, owner("kubectl", update)),
+		"argocd-controller":     ownedBy(claim, owner("argocd-controller", apply)),
+		ownership.UnknownWriter: ownedBy(claim, other),
 	} {
-		if got := Writer(doubled(owners).Deployment); got != want {
+		if got := ownership.Writer(doubled(owners).Deployment); got != want {
 			t.Errorf("got %s, want %s", got, want)
 		}
 	}

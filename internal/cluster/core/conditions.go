@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -23,18 +24,18 @@ func Condition(d *appsv1.Deployment, kind string) *appsv1.DeploymentCondition {
 	return nil
 }
 
-// Record is a change to standdown's conditions on a Deployment. It is empty when they are right.
-type Record struct {
+// ConditionChanges are changes to standdown's conditions on a Deployment. There are none when those are right.
+type ConditionChanges struct {
 	Set    []appsv1.DeploymentCondition
 	Remove []string
 }
 
 // Empty reports whether there is nothing to write.
-func (r Record) Empty() bool { return len(r.Set) == 0 && len(r.Remove) == 0 }
+func (r ConditionChanges) Empty() bool { return len(r.Set) == 0 && len(r.Remove) == 0 }
 
 // recorder collects the differences from what a Deployment has.
 type recorder struct {
-	Record
+	ConditionChanges
 	on  *appsv1.Deployment
 	now time.Time
 }
@@ -46,7 +47,8 @@ func (r *recorder) set(kind string, status corev1.ConditionStatus, reason Reason
 		Type: appsv1.DeploymentConditionType(kind), Status: status, Reason: string(reason), Message: message,
 		LastUpdateTime: now, LastTransitionTime: now,
 	}
-	if old := Condition(r.on, kind); old != nil && old.Status == status {
+	old := Condition(r.on, kind)
+	if old != nil && old.Status == status {
 		if old.Reason == c.Reason && old.Message == message {
 			return
 		}
@@ -65,30 +67,47 @@ func (r *recorder) remove(kinds ...string) {
 
 // Conditions returns what to record once the decision taken on s has been carried out. The changes
 // are relative to on, which is s.Deployment or a later copy whose status has moved.
-func Conditions(s Snapshot, d Decision, on *appsv1.Deployment, now time.Time) Record {
+func Conditions(s Snapshot, d Decision, on *appsv1.Deployment, now time.Time) ConditionChanges {
 	r := recorder{on: on, now: now}
+	if d.records != nil {
+		r.standby(d.records.standby)
+		r.paired(d.records.paired)
+		r.kept(d.records.kept)
+	}
+	if d.records == nil || !d.records.skipDrainConditions {
+		r.drain(s, d)
+	}
+	return r.ConditionChanges
+}
+
+// drain records the three conditions of the drain.
+func (r *recorder) drain(s Snapshot, d Decision) {
 	switch d.Reason {
 	case Unmanaged:
 		// HandedOver alone is what `handover` leaves on a pair that is not managed yet.
-		if r.remove(pair.ConditionDrained, pair.ConditionDrainBlocked); !r.Empty() || (s.Replicas() > 0 && !s.onHold()) {
+		wasManaged := Condition(r.on, pair.ConditionDrained) != nil || Condition(r.on, pair.ConditionDrainBlocked) != nil
+		r.remove(pair.ConditionDrained, pair.ConditionDrainBlocked)
+		if wasManaged || (s.Replicas() > 0 && !s.onHold()) {
 			r.remove(pair.ConditionHandedOver)
 		}
-	case Restoring, Restored, RestoreTimedOut, Unpaired:
-		if waiting := d.Reason == Restoring && d.standby.Restored.IsZero(); !waiting {
-			r.remove(pair.ConditionDrained, pair.ConditionDrainBlocked, pair.ConditionHandedOver)
-		}
+	case Restoring:
+	case Restored, Unpaired, OutOfScope:
+		r.remove(pair.ConditionDrained, pair.ConditionDrainBlocked, pair.ConditionHandedOver)
 	case Orphaned:
-		r.set(pair.ConditionDrained, corev1.ConditionTrue, Orphaned, d.Explain())
+		r.say(pair.ConditionDrained, corev1.ConditionTrue, Orphaned, d.Explain())
 		r.remove(pair.ConditionDrainBlocked)
 	default:
 		r.drained(s, d)
 		r.blocked(d)
-		r.handedOver(s, d)
+		r.wayIn(s, d)
 	}
-	if d.tends {
-		r.standby(d.standby)
-	}
-	return r.Record
+}
+
+// MessagePrefix starts a condition's message, so that whoever describes the Deployment sees where it comes from.
+const MessagePrefix = "standdown: "
+
+func (r *recorder) say(kind string, status corev1.ConditionStatus, reason Reason, message string) {
+	r.set(kind, status, reason, MessagePrefix+message)
 }
 
 func (r *recorder) standby(record *Standby) {
@@ -96,28 +115,40 @@ func (r *recorder) standby(record *Standby) {
 		r.remove(pair.ConditionStandby)
 		return
 	}
-	status, reason := corev1.ConditionFalse, Reason("CountsKept")
-	if len(record.Rollouts) > 0 {
-		status, reason = corev1.ConditionTrue, Drained
-	}
-	if !record.Left.IsZero() {
-		reason = Restoring
-	}
 	// Numbers, strings and times always encode.
 	message, _ := json.Marshal(record)
-	r.set(pair.ConditionStandby, status, reason, string(message))
+	switch record.Phase {
+	case Covered:
+		r.set(pair.ConditionStandby, corev1.ConditionTrue, Drained, string(message))
+	case Leaving:
+		r.set(pair.ConditionStandby, corev1.ConditionTrue, Restoring, string(message))
+	default:
+		r.set(pair.ConditionStandby, corev1.ConditionFalse, "CountsKept", string(message))
+	}
 }
 
-// HandedOver returns the record that the Deployment is at 0 behind its Healthy Rollouts.
-func HandedOver(s Snapshot, now time.Time) Record {
+func (r *recorder) paired(record *Paired) {
+	if record == nil {
+		r.remove(pair.ConditionPaired)
+		return
+	}
+	message, _ := json.Marshal(record)
+	r.set(pair.ConditionPaired, corev1.ConditionTrue, "Guarded", string(message))
+}
+
+func (r *recorder) kept(state *Event) {
+	if state == nil {
+		r.remove(pair.ConditionPodsKept)
+		return
+	}
+	r.set(pair.ConditionPodsKept, corev1.ConditionTrue, state.Reason, state.Message)
+}
+
+// WayInDone returns the changes which record that the Deployment is at 0 behind its Healthy Rollouts.
+func WayInDone(s Snapshot, now time.Time) ConditionChanges {
 	r := recorder{on: s.Deployment, now: now}
-	r.handedOver(s, Decision{Reason: Drained})
-	return r.Record
-}
-
-// inconclusive reasons say nothing about whether a block still stands.
-func (r Reason) inconclusive() bool {
-	return r == StatusStale || r == Unreadable || r == RolloutNotHealthy
+	r.wayIn(s, Decision{Reason: Drained})
+	return r.ConditionChanges
 }
 
 func (r *recorder) drained(s Snapshot, d Decision) {
@@ -126,43 +157,45 @@ func (r *recorder) drained(s Snapshot, d Decision) {
 		replicas = *d.Scale
 	}
 	if replicas == 0 {
-		r.set(pair.ConditionDrained, corev1.ConditionTrue, Drained, "at 0 behind "+s.rolloutNames())
+		r.say(pair.ConditionDrained, corev1.ConditionTrue, Drained, "at 0 behind "+s.rolloutNames())
 		return
 	}
 	// Every change of count makes the status stale for a moment; the reason before it says more.
-	if old := Condition(r.on, pair.ConditionDrained); d.Reason == StatusStale && old != nil && old.Status == corev1.ConditionFalse {
+	old := Condition(r.on, pair.ConditionDrained)
+	if d.Reason == StatusStale && old != nil && old.Status == corev1.ConditionFalse {
 		return
 	}
 	message := d.Explain()
 	if d.Scale == nil && d.Reason != WriteRefused {
-		message = fmt.Sprintf("at %d, set by %s: %s", replicas, Writer(s.Deployment), message)
+		message = fmt.Sprintf("at %d, set by %s: %s", replicas, ownership.Writer(s.Deployment), message)
 	}
-	r.set(pair.ConditionDrained, corev1.ConditionFalse, d.Reason, message)
+	r.say(pair.ConditionDrained, corev1.ConditionFalse, d.Reason, message)
 }
 
 func (r *recorder) blocked(d Decision) {
 	switch {
 	case d.Reason.Blocks():
-		r.set(pair.ConditionDrainBlocked, corev1.ConditionTrue, d.Reason, d.Explain())
-	case !d.Reason.inconclusive():
+		r.say(pair.ConditionDrainBlocked, corev1.ConditionTrue, d.Reason, d.Explain())
+	case !d.Reason.Inconclusive():
 		r.remove(pair.ConditionDrainBlocked)
 	}
 }
 
-func (r *recorder) handedOver(s Snapshot, d Decision) {
+// wayIn records how far the way in has come.
+func (r *recorder) wayIn(s Snapshot, d Decision) {
 	rollouts := make([]string, len(s.Rollouts))
 	for i := range s.Rollouts {
 		rollouts[i] = s.Rollouts[i].Name + " " + uidMark(&s.Rollouts[i])
 	}
 	switch {
 	case d.Reason == Drained && s.Healthy():
-		r.set(pair.ConditionHandedOver, corev1.ConditionTrue, Drained, "handed over to "+strings.Join(rollouts, ", "))
+		r.say(pair.ConditionHandedOver, corev1.ConditionTrue, Drained, "handed over to "+strings.Join(rollouts, ", "))
 	case d.Reason == HandingOver && d.Scale != nil:
-		// Only a count that this hand-over lowered may be raised by it again.
-		r.set(pair.ConditionHandedOver, corev1.ConditionFalse, HandingOver, "being handed over to "+strings.Join(rollouts, ", "))
+		// Only a count that standdown lowered for this Rollout may be raised again if it loses pods.
+		r.say(pair.ConditionHandedOver, corev1.ConditionFalse, HandingOver, "being handed over to "+strings.Join(rollouts, ", "))
 	case d.Reason == Stepping && d.Scale != nil:
-		r.set(pair.ConditionHandedOver, corev1.ConditionFalse, Stepping, fmt.Sprintf("being handed over to %s in steps, now at %d", strings.Join(rollouts, ", "), *d.Scale))
-	case s.Desired() == 0 && s.serving() > 0 && !s.onHold():
+		r.say(pair.ConditionHandedOver, corev1.ConditionFalse, Stepping, fmt.Sprintf("being handed over to %s in steps, now at %d", strings.Join(rollouts, ", "), *d.Scale))
+	case s.Desired() == 0 && s.availablePods() > 0 && !s.onHold():
 		// The Deployment is the service again, so the Rollouts' size has to be judged anew.
 		r.remove(pair.ConditionHandedOver)
 	}

@@ -47,7 +47,7 @@ func TestConditionsAfterAPass(t *testing.T) {
 			s := doubled(c.change)
 			d := Decide(s, c.policy, noon)
 			if c.refused {
-				d = Refused(s, *d.Scale, errors.New("denied"))
+				d = d.Refused(s, errors.New("denied"))
 			}
 			write(s.Deployment, Conditions(s, d, s.Deployment, noon))
 

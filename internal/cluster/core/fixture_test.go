@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -66,7 +67,7 @@ func scaledBy(manager string, when time.Time) metav1.ManagedFieldsEntry {
 func appliedAt(when time.Time) change {
 	return func(s *Snapshot) {
 		s.Deployment.ManagedFields = slices.DeleteFunc(slices.Clone(s.Deployment.ManagedFields), func(e metav1.ManagedFieldsEntry) bool { return e.FieldsV1 == nil })
-		s.Deployment.ManagedFields = append(s.Deployment.ManagedFields, metav1.ManagedFieldsEntry{Manager: managerArgoApply, Time: &metav1.Time{Time: when}})
+		s.Deployment.ManagedFields = append(s.Deployment.ManagedFields, metav1.ManagedFieldsEntry{Manager: ownership.ArgoCDApply, Time: &metav1.Time{Time: when}})
 	}
 }
 
@@ -141,6 +142,15 @@ func all(changes ...change) change {
 	}
 }
 
+// further adds a second Rollout, on its first revision.
+func further(wanted, available int32) change {
+	return func(s *Snapshot) {
+		second := Snapshot{Rollouts: []pair.Rollout{healthyRollout("web-2")}}
+		all(revision(1), wants(wanted), status("Progressing", available))(&second)
+		s.Rollouts = append(s.Rollouts, second.Rollouts[0])
+	}
+}
+
 func noRollouts(s *Snapshot) { s.Rollouts = nil }
 func stale(s *Snapshot)      { s.Deployment.Generation++ }
 
@@ -159,7 +169,7 @@ func blockedBy(reason Reason) change {
 }
 
 // write does to a Deployment what the API server does with a record.
-func write(d *appsv1.Deployment, r Record) {
+func write(d *appsv1.Deployment, r ConditionChanges) {
 	d.Status.Conditions = slices.DeleteFunc(d.Status.Conditions, func(old appsv1.DeploymentCondition) bool {
 		return slices.Contains(r.Remove, string(old.Type)) || slices.ContainsFunc(r.Set, func(c appsv1.DeploymentCondition) bool { return c.Type == old.Type })
 	})

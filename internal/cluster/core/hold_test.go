@@ -44,7 +44,7 @@ func TestAMovesHoldLapsesWithALaterMigration(t *testing.T) {
 		"and the Deployment is raised": {"handback:5", goneAfter(pair.ConditionStandby, after), false},
 	} {
 		s := doubled(annotated(pair.AnnotationHold, c.hold), c.change)
-		s.Deployment.ManagedFields = append(s.Deployment.ManagedFields, metav1.ManagedFieldsEntry{Manager: HoldManager, Time: &metav1.Time{Time: noon}})
+		s.Deployment.ManagedFields = append(s.Deployment.ManagedFields, metav1.ManagedFieldsEntry{Manager: pair.HoldFieldManager, Time: &metav1.Time{Time: noon}})
 		if _, held := s.Hold(); held != c.held {
 			t.Errorf("%s: held is %t", name, held)
 		}

@@ -6,6 +6,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -30,7 +31,8 @@ func (m *Memory) Observe(d *appsv1.Deployment, now time.Time) []Undo {
 	if m.drainedAt > 0 && d.Generation > m.drainedAt && *d.Spec.Replicas > m.drainedTo {
 		m.drainedAt = 0
 		// On revision 1 Argo Rollouts covers lost pods with the Deployment, and drains it again itself.
-		if writer := Writer(d); writer != pair.RolloutsFieldManager && writer != pair.RestoreFieldManager {
+		writer := ownership.Writer(d)
+		if writer != pair.RolloutsFieldManager && !ownership.IsOurs(writer) {
 			m.undone = append(m.undone, Undo{Writer: writer, At: now})
 		}
 	}

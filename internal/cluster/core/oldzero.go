@@ -3,45 +3,32 @@ package core
 import (
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
-	"github.com/standdown/standdown/internal/pair"
+	"github.com/standdown/standdown/internal/cluster/ownership"
 )
 
-// sameSync is how long after a restore a 0 from Argo CD is taken for part of the sync that removed
-// the Rollouts. That sync prunes first, and under RespectIgnoreDifferences it then applies the 0
-// that it read at its start. Nothing in that write tells it from a 0 in git.
-const sameSync = time.Minute
+// Under RespectIgnoreDifferences, the sync that removes the Rollouts prunes first, and then applies the 0
+// that it read at its start. That can come after the restore, and nothing in the write tells it from a 0 in git.
 
-func (s Standby) sameSyncEnds() time.Time { return s.Restored.Add(sameSync) }
-
-// ApplyDate returns an entry of managedFields with only the time of Argo CD's last write, if the
-// count is a restored one. No other Deployment needs it.
-func ApplyDate(d *appsv1.Deployment) (last metav1.ManagedFieldsEntry, dated bool) {
-	for _, e := range d.ManagedFields {
-		if isArgoCD(e.Manager) && e.Time != nil && (last.Time == nil || last.Time.Before(e.Time)) {
-			last = metav1.ManagedFieldsEntry{Manager: e.Manager, Time: e.Time}
-		}
-	}
-	return last, last.Time != nil && Writer(d) == pair.RestoreFieldManager
+func (in input) mayGetOldZero() bool {
+	return in.now.Before(in.standby.Restored.Add(in.SlowSync))
 }
 
-// expectsOldZero reports whether the sync that removed the Rollouts may still be about to apply its
-// 0 to the restored Deployment. Any write by Argo CD ends that, so a 0 in git costs one more sync at most.
-func (s Snapshot) expectsOldZero(record Standby, now time.Time) bool {
-	if !now.Before(record.sameSyncEnds()) || s.Replicas() == 0 || !s.mayRestore() {
-		return false
-	}
-	last, dated := ApplyDate(s.Deployment)
-	return dated && last.Time.Time.Before(record.Left)
+// expectsOldZero reports whether that sync may still be about to write. Any write by Argo CD ends
+// that, so a 0 in git costs one more sync at most.
+func (in input) expectsOldZero() bool {
+	last, _ := ownership.LastDeploy(in.Deployment)
+	return in.mayGetOldZero() && ownership.IsArgoCD(last.Manager) && ownership.TimeOf(last).Before(in.standby.Left.Truncate(time.Second))
 }
 
-// isOldZero reports whether the write is taken for the 0 that expectsOldZero waits for.
-func (s Snapshot) isOldZero(w Write, now time.Time) bool {
-	if w.to() != 0 || !isArgoCD(w.Writer()) {
-		return false
+// oldZeroLanded can be true only where the guard did not see the write.
+func (t *stepper) oldZeroLanded() bool {
+	return t.mayGetOldZero() && t.Replicas() == 0 && ownership.IsArgoCD(ownership.Writer(t.Deployment)) && t.mayRestore()
+}
+
+func (t *stepper) trackOldZero() {
+	if t.expectsOldZero() && (t.Replicas() > 0 || t.restore > 0) {
+		t.dueAt(t.standby.Restored.Add(t.SlowSync))
+		return
 	}
-	record, _ := StandbyOf(s.Deployment)
-	return s.expectsOldZero(record, now)
+	t.standby.Rollouts, t.standby.Left, t.standby.Restored = nil, time.Time{}, time.Time{}
 }

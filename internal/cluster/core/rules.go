@@ -6,6 +6,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -15,80 +16,9 @@ const (
 	UndoWindow = 10 * time.Minute
 )
 
-// Policy is what a caller may change about the rules.
-type Policy struct {
-	// WhenServing drains beside a later revision that is not Healthy but has all its pods available.
-	WhenServing bool
-	// IgnoreContest drains although another writer will undo it.
-	IgnoreContest bool
-	// IgnoreSize drains although the Rollouts want fewer pods than the Deployment has.
-	IgnoreSize bool
-	// StepInterval is the least time between two steps. Zero is DefaultStepInterval.
-	StepInterval time.Duration
-	// Restores keeps the Standby record and acts on it. It is for a caller that watches all the time:
-	// one that only looks now and then would wake what was put to rest long ago.
-	Restores bool
-	// GiveUpAfter is how long a restored Deployment has to serve. Zero is DefaultGiveUpAfter.
-	GiveUpAfter time.Duration
-}
-
-// Decision is what to do with a pair, and why.
-type Decision struct {
-	Reason Reason
-	// Message gives the cause, and Next what a person can do about it, if anything.
-	Message, Next string
-	// Scale is the count to write, or nil.
-	Scale *int32
-	// Owner is the field manager that is to own the count, changed or not. With none, a new count is standdown's.
-	Owner string
-	// Due is when the decision may change although nothing else has, or zero.
-	Due time.Time
-	// KeepsPods says that the pods of Rollouts that are going have to stay for now.
-	KeepsPods bool
-	// Leaving are Rollouts whose Services have to select the Deployment's pods before those are created.
-	Leaving []Served
-
-	// standby is the record to keep, if tends says that the decision is about that too.
-	standby *Standby
-	tends   bool
-}
-
-// Writes reports whether the decision changes the count or its owner.
-func (d Decision) Writes() bool { return d.Scale != nil || d.Owner != "" }
-
-// Explain joins the cause and the next step.
-func (d Decision) Explain() string {
-	if d.Next == "" {
-		return d.Message
-	}
-	return d.Message + "; " + d.Next
-}
-
-type input struct {
-	Snapshot
-	Policy
-	now time.Time
-}
-
 var rules = []func(input) (Decision, bool){
-	wayBack, giveBack, unpaired, unmanaged, held, drained, statusStale, contested,
-	rolloutTooSmall, steps, handingOver, rolloutNotHealthy, rolloutEmpty,
-}
-
-// Decide returns what to do with a pair.
-func Decide(s Snapshot, p Policy, now time.Time) Decision {
-	d := firstMatch(input{s, p, now})
-	if d.tends = p.Restores; d.tends && !d.KeepsPods {
-		d.standby = s.nextStandby(d)
-		if d.Scale == nil {
-			d.Owner = s.nextOwner()
-		}
-		// Pods can start sooner than a sync ends, and without the record its 0 would stand.
-		if old, _ := StandbyOf(s.Deployment); s.expectsOldZero(old, now) && s.departed(old) && d.Reason != RestoreTimedOut {
-			d.standby, d.Due = &old, old.sameSyncEnds()
-		}
-	}
-	return d
+	unpaired, unmanaged, held, rolloutGoing, drained, scaledByHand, statusStale, contested,
+	rolloutTooSmall, steps, shrinksAsRolloutStarts, rolloutNotHealthy, rolloutEmpty,
 }
 
 // firstMatch returns the decision of the first rule that matches. If none does, it is time to drain.
@@ -101,30 +31,25 @@ func firstMatch(in input) Decision {
 	}
 	d := Decision{Reason: Drained, Message: fmt.Sprintf("%s: %d of %d pods available", s.rolloutNames(), s.Available(), s.Desired())}
 	if s.Replicas() > 0 {
-		d.Message += "; the count was set by " + Writer(s.Deployment)
+		d.Message += "; the count was set by " + ownership.Writer(s.Deployment)
 		d.Scale = new(int32(0))
 	}
 	return d
-}
-
-// Refused is the outcome of a decision whose write the API server turned down.
-func Refused(s Snapshot, to int32, cause error) Decision {
-	return Decision{
-		Reason:  WriteRefused,
-		Message: fmt.Sprintf("scaling from %d, set by %s, to %d was refused: %v", s.Replicas(), Writer(s.Deployment), to, cause),
-		Next:    "let standdown patch deployments/scale, in RBAC and in admission policies",
-	}
 }
 
 func unpaired(in input) (Decision, bool) {
 	if len(in.Rollouts) > 0 {
 		return Decision{}, false
 	}
-	if c := Condition(in.Deployment, pair.ConditionHandedOver); c != nil && c.Status == corev1.ConditionTrue && in.Replicas() == 0 {
+	c := Condition(in.Deployment, pair.ConditionHandedOver)
+	wasDrained := c != nil && c.Status == corev1.ConditionTrue
+	// KEDA wakes a Deployment that it has been pointed at.
+	_, hasKEDA := in.deploymentAutoscaler(KindScaledObject)
+	if wasDrained && in.Replicas() == 0 && !hasKEDA && !in.standby.Asked.isZeroCount() {
 		return Decision{
 			Reason:  Orphaned,
 			Message: "its Rollouts are gone and it is at 0, so nothing serves",
-			Next:    "run " + in.command("handback") + ", or restore the Rollout",
+			Next:    "run " + in.Command("handback") + ", or restore the Rollout",
 		}, true
 	}
 	return Decision{Reason: Unpaired, Message: "no Rollout refers to it"}, true
@@ -140,7 +65,8 @@ func unmanaged(in input) (Decision, bool) {
 		Message: "nobody drains it",
 		Next:    "set workloadRef.scaleDown to progressively, or annotate the Deployment " + pair.AnnotationDrain + "=progressively",
 	}
-	switch drain, set := in.Deployment.Annotations[pair.AnnotationDrain]; {
+	drain, set := in.Deployment.Annotations[pair.AnnotationDrain]
+	switch {
 	case drainer == pair.OptedOut:
 		d.Message, d.Next = "it opted out with "+pair.AnnotationDrain+": never", ""
 	case set:
@@ -152,24 +78,41 @@ func unmanaged(in input) (Decision, bool) {
 }
 
 func held(in input) (Decision, bool) {
-	if hold, set := in.Hold(); set {
-		return Decision{
-			Reason:  Held,
-			Message: fmt.Sprintf("%s is %q", pair.AnnotationHold, hold),
-			Next:    "remove the annotation to let it drain",
-		}, true
+	hold, set := in.Hold()
+	if !set {
+		return Decision{}, false
 	}
-	if why := in.handingBack(); why != "" {
-		return Decision{Reason: HandingBack, Message: why}, true
-	}
-	return Decision{}, false
+	return Decision{
+		Reason:  Held,
+		Message: fmt.Sprintf("%s is %q", pair.AnnotationHold, hold),
+		Next:    "run " + in.Command("unhold") + " to let it drain",
+	}, true
+}
+
+func rolloutGoing(in input) (Decision, bool) {
+	why := in.whyRolloutIsGoing()
+	return Decision{Reason: HandingBack, Message: why}, why != ""
 }
 
 func drained(in input) (Decision, bool) {
-	if in.Replicas() > 0 || !in.tookOver() {
+	if in.Replicas() > 0 || !in.pastMigration() {
 		return Decision{}, false
 	}
 	return Decision{Reason: Drained, Message: "drained behind " + in.rolloutNames()}, true
+}
+
+func scaledByHand(in input) (Decision, bool) {
+	until := in.scaleStandsUntil()
+	// Only the controller can date a scale, so another caller goes by its record.
+	if until.IsZero() || in.IgnoreContest || in.standby.ByHand.Replicas != in.Replicas() {
+		return Decision{}, false
+	}
+	return Decision{
+		Reason:  ScaledByHand,
+		Message: "a person scaled it, which stands until " + until.Format(time.RFC3339),
+		Next:    in.Command("drain") + " ends that early",
+		Due:     until,
+	}, true
 }
 
 func statusStale(in input) (Decision, bool) {
@@ -208,11 +151,12 @@ func contested(in input) (Decision, bool) {
 		if in.now.Sub(undo.At) >= UndoWindow {
 			continue
 		}
-		if counts[undo.Writer]++; counts[undo.Writer] == undoLimit {
+		counts[undo.Writer]++
+		if counts[undo.Writer] == undoLimit {
 			return Decision{
 				Reason:  Contested,
 				Message: fmt.Sprintf("%s has undone %d drains in ten minutes", undo.Writer, undoLimit),
-				Next:    contestRemedy(undo.Writer) + ", then run " + in.command("drain"),
+				Next:    contestRemedy(undo.Writer) + ", then run " + in.Command("drain"),
 			}, true
 		}
 	}
@@ -220,24 +164,26 @@ func contested(in input) (Decision, bool) {
 }
 
 func contestRemedy(writer string) string {
-	if isArgoCD(writer) {
+	if ownership.IsArgoCD(writer) {
 		return "install the guard, or take spec.replicas out of git by rendering through standdown, or ignore it with RespectIgnoreDifferences=true"
 	}
 	return "stop it from setting the Deployment's spec.replicas"
 }
 
-func handingOver(in input) (Decision, bool) {
+// shrinksAsRolloutStarts does what `scaleDown: progressively` would, where standdown alone drains.
+func shrinksAsRolloutStarts(in input) (Decision, bool) {
 	if len(in.Rollouts) != 1 || in.Drainer() != pair.StanddownAlone ||
 		in.Deployment.Annotations[pair.AnnotationDrain] != pair.Progressively {
 		return Decision{}, false
 	}
 	r := &in.Rollouts[0]
 	_, autoscaled := in.deploymentAutoscaler(KindHPA)
-	if !r.OnFirstRevision() || r.Healthy() || in.handedOver() || r.Status.ReadyReplicas == 0 || autoscaled {
+	if !r.OnFirstRevision() || r.Healthy() || in.wasDrained() || r.Status.ReadyReplicas == 0 || autoscaled {
 		return Decision{}, false
 	}
 	d := Decision{Reason: HandingOver, Message: fmt.Sprintf("Rollout %s has %d of %d pods ready", r.Name, r.Status.ReadyReplicas, r.Desired())}
-	if want := max(0, r.Desired()-r.Status.ReadyReplicas); want < in.Replicas() || (want > in.Replicas() && in.lowered()) {
+	want := max(0, r.Desired()-r.Status.ReadyReplicas)
+	if want < in.Replicas() || (want > in.Replicas() && in.beingLowered()) {
 		d.Scale = &want
 	}
 	return d, true

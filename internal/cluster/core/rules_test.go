@@ -2,7 +2,6 @@ package core
 
 import (
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -32,6 +31,7 @@ func TestTheFirstRuleThatMatchesDecides(t *testing.T) {
 	}{
 		"no Rollout":                        {noRollouts, Policy{}, Unpaired, untouched},
 		"no Rollout, at 0":                  {all(noRollouts, at(0)), Policy{}, Unpaired, untouched},
+		"KEDA has taken it over at 0":       {all(noRollouts, wasHandedOver, at(0), keda), Policy{}, Unpaired, untouched},
 		"no Rollout, handed over, at 0":     {all(noRollouts, wasHandedOver, at(0), onHold), Policy{}, Orphaned, untouched},
 		"no Rollout, handed over, running":  {all(noRollouts, wasHandedOver), Policy{}, Unpaired, untouched},
 		"scaleDown never":                   {all(scaleDown(pair.Never), onHold), Policy{}, Unmanaged, untouched},
@@ -88,8 +88,8 @@ func TestTheFirstRuleThatMatchesDecides(t *testing.T) {
 			if d.Reason != c.reason || scale != c.scale {
 				t.Errorf("got %s and %d (%s), want %s and %d", d.Reason, scale, d.Message, c.reason, c.scale)
 			}
-			if !slices.ContainsFunc(Reasons, func(e Explanation) bool { return e.Reason == d.Reason }) || (d.Reason.Blocks() && d.Next == "") {
-				t.Errorf("%+v lacks an explanation or a remedy", d)
+			if d.Reason.Blocks() && d.Next == "" {
+				t.Errorf("%+v lacks a remedy", d)
 			}
 		})
 	}

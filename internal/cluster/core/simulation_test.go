@@ -120,7 +120,7 @@ func (w *world) pass(crashes bool) error {
 	switch {
 	case d.Scale == nil:
 	case w.refusing:
-		d = Refused(before, *d.Scale, errors.New("denied"))
+		d = d.Refused(before, errors.New("denied"))
 	default:
 		if err := w.judge(d); err != nil {
 			return err

@@ -1,32 +1,52 @@
 package core
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 	"time"
 
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
-
-// DefaultStepInterval gives an autoscaler time to see the load of one step, and to start pods for it.
-const DefaultStepInterval = 2 * time.Minute
 
 // firstFormatBlock is in the message of a RolloutTooSmall block of format 1, and of no later one.
 const firstFormatBlock = "available pods would be handed to"
 
-// serving is the number of the Deployment's pods that take traffic. Its status lags behind a count
+// availablePods is the number of the Deployment's pods that take traffic. Its status lags behind a count
 // that was just lowered.
-func (s Snapshot) serving() int32 { return min(s.Deployment.Status.AvailableReplicas, s.Replicas()) }
+func (s Snapshot) availablePods() int32 {
+	return min(s.Deployment.Status.AvailableReplicas, s.Replicas())
+}
 
-// tooSmall reports whether a drain would leave the service with fewer pods than it had before the Rollouts came.
-func (s Snapshot) tooSmall() bool { return !s.handedOver() && s.Desired() < s.serving() }
+// neededPods counts the pods of a restore too, while they start.
+func (in input) neededPods() int32 {
+	return max(in.availablePods(), min(in.standby.Needed, in.Replicas()))
+}
+
+// tooSmall reports whether a drain would leave the service with fewer pods than it had before the
+// Rollouts came, or than it was restored to.
+func (in input) tooSmall() bool {
+	return (!in.wasDrained() || in.standby.Needed > 0) && in.Desired() < in.neededPods()
+}
 
 // stepping reports whether steps have begun and can go on. They go on to the end, since the pair
 // stops being too small while the Deployment still carries half of the load.
 func (s Snapshot) stepping() bool {
 	c := Condition(s.Deployment, pair.ConditionHandedOver)
-	return s.lowered() && c.Reason == string(Stepping) && s.serving() > 0 && s.whyNoSteps() == ""
+	return s.beingLowered() && c.Reason == string(Stepping) && s.availablePods() > 0 && s.whyNoSteps() == ""
+}
+
+// stepSize is a quarter of the pair's available pods, and at least one.
+func stepSize(oldPods, newPods int32) int32 { return max(1, (oldPods+newPods)/4) }
+
+// canGrow reports whether an autoscaler may give the Rollouts more pods. One that has just been pointed
+// at them is not active yet, and KEDA's HPA may not exist yet.
+func (s Snapshot) canGrow() bool {
+	return s.FirstRollout(func(r *pair.Rollout) bool {
+		hpa, hasHPA := s.rolloutAutoscaler(r, KindHPA)
+		_, hasKEDA := s.rolloutAutoscaler(r, KindScaledObject)
+		return hpa.Max > r.Desired() || (hasKEDA && !hasHPA)
+	}) != nil
 }
 
 // whyNoSteps says why no autoscaler would make up for a step, or is "" if one would. KEDA scales
@@ -39,7 +59,8 @@ func (s Snapshot) whyNoSteps() string {
 	for i := range s.Rollouts {
 		r := &s.Rollouts[i]
 		most := r.Desired()
-		switch a, ok := s.rolloutAutoscaler(r, KindHPA); {
+		a, ok := s.rolloutAutoscaler(r, KindHPA)
+		switch {
 		case !ok:
 		case !a.Active:
 			why = a.String() + " is not active"
@@ -50,7 +71,7 @@ func (s Snapshot) whyNoSteps() string {
 		}
 		reach += most
 	}
-	if growing && reach >= s.serving() {
+	if growing && reach >= s.availablePods() {
 		return ""
 	}
 	return why
@@ -62,43 +83,48 @@ func rolloutTooSmall(in input) (Decision, bool) {
 	if in.IgnoreSize || !in.tooSmall() || parked {
 		return Decision{}, false
 	}
-	if why := in.whyNoSteps(); why != "" {
+	why := in.whyNoSteps()
+	if in.availablePods() < in.neededPods() {
+		why = "its own pods are still starting"
+	}
+	if why != "" {
 		return Decision{
 			Reason:  RolloutTooSmall,
-			Message: fmt.Sprintf("%d pods are available, the count of %s is %d, and %s", in.serving(), in.rolloutNames(), in.Desired(), why),
+			Message: fmt.Sprintf("%d pods are needed, the count of %s is %d, and %s", in.neededPods(), in.rolloutNames(), in.Desired(), why),
 			Next: fmt.Sprintf("raise the Rollout's replicas, or run %s; %s accepts the loss",
-				in.command("handover"), in.command("drain --force")),
+				in.Command("handover"), in.Command("drain --force")),
 		}, true
 	}
 	// An upgrade alone scales nothing, so a block from before there were steps waits for a person.
-	if c := Condition(in.Deployment, pair.ConditionDrainBlocked); c != nil && strings.Contains(c.Message, firstFormatBlock) && !in.IgnoreContest {
+	c := Condition(in.Deployment, pair.ConditionDrainBlocked)
+	if c != nil && strings.Contains(c.Message, firstFormatBlock) && !in.IgnoreContest {
 		return Decision{
 			Reason:  RolloutTooSmall,
-			Message: fmt.Sprintf("%d %s the %d of %s", in.serving(), firstFormatBlock, in.Desired(), in.rolloutNames()),
-			Next:    "run " + in.command("drain") + " to start moving them in steps",
+			Message: fmt.Sprintf("%d %s the %d of %s", in.availablePods(), firstFormatBlock, in.Desired(), in.rolloutNames()),
+			Next:    "run " + in.Command("drain") + " to start moving them in steps",
 		}, true
 	}
 	return Decision{}, false
 }
 
 func steps(in input) (Decision, bool) {
-	if needed := in.stepping() || (in.tooSmall() && in.whyNoSteps() == ""); in.IgnoreSize || !needed {
+	needed := in.stepping() || (in.tooSmall() && in.whyNoSteps() == "")
+	if in.IgnoreSize || !needed {
 		return Decision{}, false
 	}
 	if r := in.FirstRollout(notHealthy); r != nil {
 		return waitForHealth(r), true
 	}
-	interval := cmp.Or(in.StepInterval, DefaultStepInterval)
-	d := Decision{Reason: Stepping, Due: in.lastStep().Add(interval)}
+	d := Decision{Reason: Stepping, Due: in.lastStep().Add(in.StepInterval)}
 	if !in.now.Before(d.Due) {
-		to := max(0, in.serving()-max(1, (in.serving()+in.Available())/4))
+		to := max(0, in.availablePods()-stepSize(in.availablePods(), in.Available()))
 		if to == 0 {
 			return Decision{}, false
 		}
-		d.Scale, d.Due = &to, in.now.Add(interval)
+		d.Scale, d.Due = &to, in.now.Add(in.StepInterval)
 	}
 	d.Message = "its pods move in steps, so that the autoscaler of " + in.rolloutNames() + " can follow"
-	d.Next = fmt.Sprintf("the next step is due at %s, from the controller, a sync's hook or %s", d.Due.UTC().Format(time.RFC3339), in.command("drain"))
+	d.Next = fmt.Sprintf("the next step is due at %s, from the controller, a sync's hook or %s", d.Due.UTC().Format(time.RFC3339), in.Command("drain"))
 	return d, true
 }
 
@@ -108,8 +134,8 @@ func (s Snapshot) lastStep() (last time.Time) {
 	if c := Condition(s.Deployment, pair.ConditionHandedOver); c != nil && c.Reason == string(Stepping) {
 		last = c.LastUpdateTime.Time
 	}
-	for _, e := range Owners(s.Deployment) {
-		if isDrain(e) && e.Time != nil && e.Time.After(last) {
+	for _, e := range ownership.Owners(s.Deployment) {
+		if ownership.IsDrain(e) && e.Time != nil && e.Time.After(last) {
 			last = e.Time.Time
 		}
 	}

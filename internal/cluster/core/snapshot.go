@@ -1,4 +1,3 @@
-// Package core decides what to do with a pair. It is pure: no client, no context, no clock.
 package core
 
 import (
@@ -7,8 +6,10 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/standdown/standdown/internal/cluster/ownership"
+	"github.com/standdown/standdown/internal/cluster/scope"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -21,30 +22,23 @@ type Snapshot struct {
 	Autoscalers []Autoscaler
 	// Unread says why Autoscalers may be incomplete. It is nil if they could all be read.
 	Unread error
-	// Detached says that a Rollout that served in the Deployment's place lives on, and no longer refers to it.
-	Detached bool
+	// Detached are the Rollouts that a record names, and that live on without referring to the Deployment.
+	Detached []types.UID
 	// Undone lists the drains that were undone lately. Only the controller remembers any.
 	Undone []Undo
+	// PolicyRefusal is what an admission policy said to the Deployment at a lower count, if a dry run was refused.
+	PolicyRefusal string
+
+	Mode            scope.Mode
+	NamespaceEnding bool
+	// ReplicaSets are those with pods. A cache has only the Rollouts', and those that are kept or handed over.
+	ReplicaSets []ReplicaSet
+	// Pins names a Service for each pod hash that one selects by. It is known only if ServicesRead.
+	Pins         map[string]string
+	ServicesRead bool
+	// UnplacedSince is since when a pod has waited for a node or for a volume, or zero.
+	UnplacedSince time.Time
 }
-
-// Kinds of autoscaler.
-const (
-	KindHPA          = "HorizontalPodAutoscaler"
-	KindScaledObject = "ScaledObject"
-)
-
-// Autoscaler is an HPA or a KEDA ScaledObject.
-type Autoscaler struct {
-	Kind, Name string
-	Target     pair.Reference
-	// Max is an HPA's largest count, and Active says that it gets its metrics.
-	Max    int32
-	Active bool
-	// ToZero says that it can scale its target to 0, and back.
-	ToZero bool
-}
-
-func (a Autoscaler) String() string { return a.Kind + " " + a.Name }
 
 // Undo is a drain that another writer reversed.
 type Undo struct {
@@ -106,81 +100,77 @@ func (s Snapshot) firstRevision() bool {
 	return s.FirstRollout((*pair.Rollout).OnFirstRevision) != nil
 }
 
-func (s Snapshot) deploymentAutoscaler(kind string) (Autoscaler, bool) {
-	i := slices.IndexFunc(s.Autoscalers, func(a Autoscaler) bool { return a.Kind == kind && a.Target.TargetsDeployment() })
-	if i < 0 {
-		return Autoscaler{}, false
+// emptiedByManifest returns when a deploy tool set the Rollouts to 0, if that is why they want no pod.
+func (s Snapshot) emptiedByManifest() (at time.Time, emptied bool) {
+	if s.Desired() > 0 || s.autoscaledToZero() {
+		return at, false
 	}
-	return s.Autoscalers[i], true
-}
-
-func (s Snapshot) rolloutAutoscaler(r *pair.Rollout, kind string) (Autoscaler, bool) {
-	i := slices.IndexFunc(s.Autoscalers, func(a Autoscaler) bool {
-		return a.Kind == kind && a.Target.TargetsRollout() && a.Target.Name == r.Name
-	})
-	if i < 0 {
-		return Autoscaler{}, false
+	for i := range s.Rollouts {
+		r := &s.Rollouts[i]
+		writer, owned := ownership.WriterEntry(r)
+		if !owned || !ownership.FromManifest(r, writer) {
+			return time.Time{}, false
+		}
+		at = latest(at, ownership.TimeOf(writer))
 	}
-	return s.Autoscalers[i], true
+	return at, len(s.Rollouts) > 0
 }
 
-// scaledToZero reports whether a count of 0 on the Rollouts is an autoscaler's, which will raise it again.
-func (s Snapshot) scaledToZero() bool {
-	return slices.ContainsFunc(s.Autoscalers, func(a Autoscaler) bool { return a.ToZero && a.Target.TargetsRollout() })
+// switchedOff reports whether the Rollouts want no pod because of a person, a downscaler or KEDA, which all look alike.
+func (s Snapshot) switchedOff() bool {
+	_, emptied := s.emptiedByManifest()
+	return s.Desired() == 0 && !emptied
 }
 
-// standing leaves out the Rollouts that are being deleted.
-func (s Snapshot) standing() Snapshot {
-	s.Rollouts = slices.DeleteFunc(slices.Clone(s.Rollouts), func(r pair.Rollout) bool { return r.DeletionTimestamp != nil })
+// fullyAvailable reports whether the Rollouts have all the pods that they want.
+func (s Snapshot) fullyAvailable() bool { return s.Available() >= s.Desired() }
+
+func terminating(r *pair.Rollout) bool { return r.DeletionTimestamp != nil }
+
+func (s Snapshot) withoutTerminating() Snapshot {
+	s.Rollouts = slices.DeleteFunc(slices.Clone(s.Rollouts), func(r pair.Rollout) bool { return terminating(&r) })
 	return s
+}
+
+// rollout returns the pair's Rollout with this UID, or nil.
+func (s Snapshot) rollout(uid types.UID) *pair.Rollout {
+	return s.FirstRollout(func(r *pair.Rollout) bool { return r.UID == uid })
+}
+
+// departed reports whether a Rollout that a record names has gone, or is going.
+func (s Snapshot) departed(uid types.UID) bool {
+	r := s.rollout(uid)
+	return (r == nil || terminating(r)) && !slices.Contains(s.Detached, uid)
 }
 
 func (s Snapshot) managed() bool { return len(s.Rollouts) > 0 && s.Drainer().Managed() }
 
-// drains reports whether the Deployment is meant to be at 0.
-func (s Snapshot) drains() bool { return s.managed() && (s.Desired() > 0 || s.scaledToZero()) }
+func (s Snapshot) shouldBeAtZero() bool {
+	return s.managed() && (s.Desired() > 0 || s.autoscaledToZero())
+}
 
 func (s Snapshot) onHold() bool {
 	_, held := s.Hold()
 	return held
 }
 
-// handingBack says why the pair is on its way back to the Deployment, or is "" if it is not.
-func (s Snapshot) handingBack() string {
-	if r := s.FirstRollout(func(r *pair.Rollout) bool { return r.DeletionTimestamp != nil }); r != nil {
+// whyRolloutIsGoing says what shows that a Rollout is being removed, or is "" if nothing does.
+func (s Snapshot) whyRolloutIsGoing() string {
+	if r := s.FirstRollout(terminating); r != nil {
 		return "Rollout " + r.Name + " is being deleted"
 	}
 	// A sync that drops the Rollout from git takes the label off the Deployment first, and prunes last.
-	if r := s.FirstRollout(func(r *pair.Rollout) bool { return labelledManaged(r) }); r != nil && !labelledManaged(s.Deployment) {
+	r := s.FirstRollout(func(r *pair.Rollout) bool { return labelledManaged(r) })
+	if r != nil && !labelledManaged(s.Deployment) {
 		return "Rollout " + r.Name + " is labelled " + pair.LabelManaged + " and the Deployment no longer is"
 	}
 	return ""
 }
 
-// tookOver reports whether the Rollouts are past the migration.
-func (s Snapshot) tookOver() bool { return !s.firstRevision() || s.handedOver() }
-
-// command is a command about the Deployment that can be pasted.
-func (s Snapshot) command(words string) string {
+// Command is a command about the Deployment that can be pasted.
+func (s Snapshot) Command(words string) string {
 	return "`standdown " + words + " " + s.Deployment.Name + " -n " + s.Deployment.Namespace + "`"
 }
-
-// handedOver reports whether the Deployment has been at 0 behind every one of today's Rollouts.
-func (s Snapshot) handedOver() bool { return s.recorded(corev1.ConditionTrue) }
-
-// lowered reports whether a progressive hand-over to today's Rollout has lowered the Deployment.
-func (s Snapshot) lowered() bool { return s.recorded(corev1.ConditionFalse) }
-
-func (s Snapshot) recorded(status corev1.ConditionStatus) bool {
-	c := Condition(s.Deployment, pair.ConditionHandedOver)
-	if c == nil || c.Status != status {
-		return false
-	}
-	return s.FirstRollout(func(r *pair.Rollout) bool { return !strings.Contains(c.Message, uidMark(r)) }) == nil
-}
-
-// uidMark is how HandedOver's message names a Rollout: a stored format.
-func uidMark(r *pair.Rollout) string { return "(" + string(r.UID) + ")" }
 
 // rolloutNames names the Rollouts as the subject of a sentence.
 func (s Snapshot) rolloutNames() string {
@@ -192,4 +182,18 @@ func (s Snapshot) rolloutNames() string {
 		return "Rollout " + names[0]
 	}
 	return "Rollouts " + strings.Join(names, ", ")
+}
+
+// RolloutStays reports whether the pair has a Rollout with this UID that is not being deleted.
+func (s Snapshot) RolloutStays(uid types.UID) bool {
+	r := s.rollout(uid)
+	return r != nil && !terminating(r)
+}
+
+// CountOf is the count of the Rollout with this UID, or else of the Deployment.
+func (s Snapshot) CountOf(uid types.UID) int32 {
+	if r := s.rollout(uid); r != nil {
+		return r.Desired()
+	}
+	return s.Replicas()
 }

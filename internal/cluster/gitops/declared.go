@@ -4,18 +4,18 @@ import (
 	"encoding/json"
 	"slices"
 	"strconv"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
 
-// readDeclared fills in what the manifest that was last applied says of the count, which is now live.
+// readDeclared fills in what the manifest that was last applied says of the count. live is the count that the object has now.
 func (s *Sync) readDeclared(o metav1.Object, live int32) {
-	owners := core.Owners(o)
+	owners := ownership.Owners(o)
 	ownedBy := func(match func(metav1.ManagedFieldsEntry) bool) bool { return slices.ContainsFunc(owners, match) }
 	inLastApplied, hasLastApplied := s.lastApplied(o)
 	switch {
@@ -31,18 +31,31 @@ func (s *Sync) readDeclared(o metav1.Object, live int32) {
 		s.Declares = No
 	case ownedBy(isToolsUpdate):
 		s.Declares, s.Count = Yes, &live
-	case s.object.Kind == kindRollout && core.Writer(o) == pair.RolloutsFieldManager:
+	case s.object.Kind == kindRollout && ownership.Writer(o) == pair.RolloutsFieldManager:
 		// Argo Rollouts writes its own count only where there is none.
 		s.Declares = No
 	case s.Kind == "" && !slices.ContainsFunc(o.GetManagedFields(), isWholeApply):
 		s.Declares = No
 	}
-	// The guard leaves Helm, Flux and kubectl owning a 0 that they did not ask for.
-	if _, held := o.GetAnnotations()[pair.AnnotationHeldReplicas]; held && live == 0 && s.Count == &live && s.Kind != KindApplication {
-		s.Count = nil
+	if live == 0 && s.Declares != No && inLastApplied == nil {
+		s.readHeldBack(o)
 	}
-	if stripped, err := strconv.ParseInt(o.GetAnnotations()[pair.AnnotationDeclaredReplicas], 10, 32); err == nil && stripped >= 0 && s.Declares == No {
+	stripped, err := strconv.ParseInt(o.GetAnnotations()[pair.AnnotationDeclaredReplicas], 10, 32)
+	if err == nil && stripped >= 0 && s.Declares == No {
 		s.Count = new(int32(stripped))
+	}
+}
+
+// readHeldBack takes the count from the guard's note. The owner of the 0 does not tell: that is standdown
+// under Argo CD and Flux, and under other tools the one that asked for more.
+func (s *Sync) readHeldBack(o metav1.Object) {
+	var asked core.AskedCount
+	if err := json.Unmarshal([]byte(o.GetAnnotations()[pair.AnnotationHeldReplicas]), &asked); err != nil {
+		return
+	}
+	// Argo CD's 0 may be only the live value.
+	if asked.Replicas > 0 || !ownership.IsArgoCD(asked.Writer) {
+		s.Declares, s.Count = Yes, &asked.Replicas
 	}
 }
 
@@ -50,19 +63,21 @@ func (s *Sync) readDeclared(o metav1.Object, live int32) {
 func (s *Sync) lastApplied(o metav1.Object) (count *int32, believed bool) {
 	var manifest struct{ Spec struct{ Replicas *int32 } }
 	// Helm and Flux keep no such record, so one on their objects is left over.
-	if (s.Kind != "" && s.Kind != KindApplication) || json.Unmarshal([]byte(o.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &manifest) != nil {
+	if s.Kind != "" && s.Kind != KindApplication {
 		return nil, false
 	}
-	// A claim takes the count out of it.
-	return manifest.Spec.Replicas, core.WriterOf(o, "metadata", "annotations", corev1.LastAppliedConfigAnnotation) != pair.FieldManager
+	if err := json.Unmarshal([]byte(o.GetAnnotations()[corev1.LastAppliedConfigAnnotation]), &manifest); err != nil {
+		return nil, false
+	}
+	// A claim takes the count out of the record, which then says nothing about git.
+	claimed := ownership.WriterOf(o, "metadata", "annotations", corev1.LastAppliedConfigAnnotation) == pair.FieldManager
+	return manifest.Spec.Replicas, !claimed
 }
 
-func isOurs(e metav1.ManagedFieldsEntry) bool { return strings.HasPrefix(e.Manager, pair.FieldManager) }
-
 func isWholeApply(e metav1.ManagedFieldsEntry) bool {
-	return e.Operation == metav1.ManagedFieldsOperationApply && e.Subresource == "" && !isOurs(e)
+	return e.Operation == metav1.ManagedFieldsOperationApply && e.Subresource == "" && !ownership.IsOurs(e.Manager)
 }
 
 func isToolsUpdate(e metav1.ManagedFieldsEntry) bool {
-	return slices.Contains(argoWriters, e.Manager) || slices.Contains(helmWriters, e.Manager)
+	return ownership.IsArgoCD(e.Manager) || e.Manager == ownership.Helm || e.Manager == ownership.FluxHelm
 }

@@ -30,7 +30,7 @@ const (
 	tracked     = `argocd.argoproj.io/tracking-id: "store:apps/Deployment:shop/web", `
 	appliedFive = `kubectl.kubernetes.io/last-applied-configuration: '{"spec": {"replicas": 5}}', `
 	appliedNone = `kubectl.kubernetes.io/last-applied-configuration: '{"spec": {}}', `
-	ofRelease   = `meta.helm.sh/release-name: store, meta.helm.sh/release-namespace: shop, `
+	ofHelm      = `meta.helm.sh/release-name: store, meta.helm.sh/release-namespace: shop, `
 	fluxLabels  = `labels: {kustomize.toolkit.fluxcd.io/name: apps, kustomize.toolkit.fluxcd.io/namespace: flux-system}, `
 	markLabels  = `labels: {standdown/managed: "true", standdown/mode: mark}`
 )
@@ -40,15 +40,15 @@ func TestWhoManagesAnObject(t *testing.T) {
 	byArgo := "managedFields: [" + owner("argocd-controller", "Update", "replicas") + "]"
 	for _, c := range []struct{ annotations, metadata, want string }{
 		{tracked, "", "Application store"},
-		{tracked + ofRelease, "", "Application store"},
+		{tracked + ofHelm, "", "Application store"},
 		{`argocd.argoproj.io/tracking-id: "team_store:apps/Deployment:shop/web"`, "", "Application team/store"},
 		{`argocd.argoproj.io/tracking-id: "store:example.com/Parent:shop/parent"`, "", nobody},
 		{`argocd.argoproj.io/tracking-id: "--help; id:apps/Deployment:shop/web"`, "", nobody},
 		{`argocd.argoproj.io/tracking-id: "../x_store:apps/Deployment:shop/web"`, "", nobody},
 		{"", instance + byArgo, "Application store"},
 		{"", instance, nobody},
-		{ofRelease, instance, "Helm release shop/store"},
-		{ofRelease, "labels: {helm.toolkit.fluxcd.io/name: store, helm.toolkit.fluxcd.io/namespace: flux}", "HelmRelease flux/store"},
+		{ofHelm, instance, "Helm release shop/store"},
+		{ofHelm, "labels: {helm.toolkit.fluxcd.io/name: store, helm.toolkit.fluxcd.io/namespace: flux}", "HelmRelease flux/store"},
 		{"", fluxLabels, "Kustomization flux-system/apps"},
 	} {
 		if got := ManagerOf(web(t, c.annotations, c.metadata)).String(); got != c.want {
@@ -66,18 +66,36 @@ func TestWhatGitDeclares(t *testing.T) {
 		"server-side, then scaled":   {tracked, owners(owner("argocd-controller", "Apply", "selector") + "," + owner("kubectl", "Update", "replicas")), "unknown"},
 		"stripped and claimed":       {tracked + `standdown/declared-replicas: "8"`, `labels: {standdown/managed: "true"}, ` + owners(owner("standdown", "Apply", "replicas")), "no 8"},
 		"marked":                     {tracked + appliedNone, markLabels, "yes"},
-		"Helm, after kubectl":        {ofRelease + appliedNone, owners(owner("helm", "Update", "replicas")), "yes 5"},
+		"Helm, after kubectl":        {ofHelm + appliedNone, owners(owner("helm", "Update", "replicas")), "yes 5"},
 		"created by hand":            {"", owners(owner("kubectl-create", "Update", "replicas")), "no"},
 	} {
-		s := ArgoCD{}.OfDeployment(web(t, c.annotations, c.metadata))
-		got := s.Declares.String()
-		if s.Count != nil {
-			got += fmt.Sprint(" ", *s.Count)
-		}
+		got := declared(ArgoCD{}.OfDeployment(web(t, c.annotations, c.metadata)))
 		if got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
+}
+
+func TestWhatGitDeclaresOfACountThatTheGuardHoldsBack(t *testing.T) {
+	for name, c := range map[string]struct{ annotations, labels, owner, note, want string }{
+		"Flux":            {"", fluxLabels, "standdown", `{"replicas":5,"writer":"kustomize-controller"}`, "yes 5"},
+		"Flux asks for 0": {"", fluxLabels, "standdown", `{"replicas":0,"writer":"kustomize-controller"}`, "yes 0"},
+		"Helm owns the 0": {ofHelm, "", "helm", `{"replicas":5,"writer":"helm"}`, "yes 5"},
+		"Argo CD's 0":     {tracked, "", "standdown", `{"replicas":0,"writer":"argocd-controller"}`, "unknown"},
+	} {
+		d := web(t, c.annotations+"standdown/held-replicas: '"+c.note+"'", c.labels+"managedFields: ["+owner(c.owner, "Apply", "replicas")+"]")
+		d.Spec.Replicas = new(int32(0))
+		if got := declared(ArgoCD{}.OfDeployment(d)); got != c.want {
+			t.Errorf("%s: got %q, want %q", name, got, c.want)
+		}
+	}
+}
+
+func declared(s Sync) string {
+	if s.Count == nil {
+		return s.Declares.String()
+	}
+	return fmt.Sprint(s.Declares, " ", *s.Count)
 }
 
 func store(t *testing.T, spec, status string) Application {
@@ -96,7 +114,7 @@ func TestWhatASyncDoesToADrainedCount(t *testing.T) {
 	for name, c := range map[string]struct {
 		spec, metadata string
 		settings       data
-		// want is whether it heals, rewrites and restores.
+		// want is whether it heals, rewrites and reapplies.
 		want string
 	}{
 		"by hand":                  {"", "", nil, "no yes yes"},
@@ -109,7 +127,9 @@ func TestWhatASyncDoesToADrainedCount(t *testing.T) {
 		"a rule with no group":     {respect + "ignoreDifferences: [{kind: Deployment, jsonPointers: [/spec/replicas]}]", "", nil, "yes yes yes"},
 		"a rule for another name":  {heal + "ignoreDifferences: [{group: apps, kind: Deployment, name: api, jsonPointers: [/spec/replicas]}]", "", nil, "yes yes yes"},
 		"a rule with globs":        {heal + "ignoreDifferences: [{group: '*', kind: '{Deployment,Rollout}', jqPathExpressions: [.spec.replicas]}]", "", nil, "no yes yes"},
-		"a rule that needs jq":     {respect + "ignoreDifferences: [{group: apps, kind: Deployment, jqPathExpressions: ['select(.x) | .spec.replicas']}]", "", nil, "unknown unknown unknown"},
+		"a jq rule for others":     {respect + "ignoreDifferences: [{group: apps, kind: Deployment, jqPathExpressions: ['select(.x) | .spec.replicas']}]", "", nil, "yes yes yes"},
+		"a jq rule past a limit":   {respect + "ignoreDifferences: [{group: apps, kind: Deployment, jqPathExpressions: ['repeat(.)']}]", "", nil, "unknown unknown unknown"},
+		"a broken glob":            {respect + "ignoreDifferences: [{group: 'apps{', kind: Deployment, jsonPointers: [/spec]}]", "", nil, "yes yes yes"},
 		"the cluster's managers":   {heal, "", data{key: "managedFieldsManagers: [standdown]"}, "no yes yes"},
 		"other managers":           {heal, "", data{key: "managedFieldsManagers: [kube-controller-manager]"}, "yes yes yes"},
 		"a rule for every kind":    {heal, "", data{"resource.customizations.ignoreDifferences.all": "jsonPointers: [/spec/replicas]\r\n"}, "no yes yes"},
@@ -120,7 +140,7 @@ func TestWhatASyncDoesToADrainedCount(t *testing.T) {
 	} {
 		argo := ArgoCD{Applications: map[string][]Application{"store": {store(t, c.spec, "")}}, Settings: map[string]Settings{"argocd": ParseSettings(c.settings)}}
 		s := argo.OfDeployment(web(t, tracked+appliedFive, c.metadata))
-		if got := fmt.Sprint(s.Heals("standdown"), s.Rewrites("standdown"), s.Restores("standdown")); got != c.want || s.String() != "Application argocd/store" {
+		if got := fmt.Sprint(s.Heals("standdown"), s.Rewrites("standdown"), s.Reapplies("standdown")); got != c.want || s.String() != "Application argocd/store" {
 			t.Errorf("%s: %s: got %q, want %q", name, s, got, c.want)
 		}
 	}

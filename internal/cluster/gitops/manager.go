@@ -9,23 +9,20 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/standdown/standdown/internal/argocd"
+	"github.com/standdown/standdown/internal/cluster/ownership"
 )
 
-// Kinds of manager.
+// Kinds of manager. A Kustomization and a HelmRelease are Flux's.
 const (
-	KindApplication   = "Application"
+	KindApplication   = argocd.KindApplication
 	KindKustomization = "Kustomization"
 	KindHelmRelease   = "HelmRelease"
-	KindRelease       = "Helm"
+	KindPlainHelm     = "Helm"
 )
 
-// The field managers of the programs that apply manifests.
-var (
-	argoWriters = []string{"argocd-controller", "argocd-application-controller"}
-	helmWriters = []string{"helm", "helm-controller"}
-)
-
-// Manager is an Argo CD Application, a Flux Kustomization or HelmRelease, or a release of Helm's.
+// Manager is an Argo CD Application, a Flux Kustomization or HelmRelease, or a Helm release without Flux.
 // The zero value is none of them.
 type Manager struct {
 	Kind string `json:"kind"`
@@ -42,7 +39,7 @@ func (m Manager) String() string {
 	switch m.Kind {
 	case "":
 		return "whatever applies the manifests"
-	case KindRelease:
+	case KindPlainHelm:
 		return "Helm release " + m.Key()
 	default:
 		return m.Kind + " " + m.Key()
@@ -56,7 +53,7 @@ func ManagerOf(o metav1.Object) Manager {
 		trackingApplication(o),
 		{KindKustomization, labels["kustomize.toolkit.fluxcd.io/namespace"], labels["kustomize.toolkit.fluxcd.io/name"]},
 		{KindHelmRelease, labels["helm.toolkit.fluxcd.io/namespace"], labels["helm.toolkit.fluxcd.io/name"]},
-		{KindRelease, annotations["meta.helm.sh/release-namespace"], annotations["meta.helm.sh/release-name"]},
+		{KindPlainHelm, annotations["meta.helm.sh/release-namespace"], annotations["meta.helm.sh/release-name"]},
 	} {
 		if m.Name != "" {
 			return m
@@ -70,16 +67,18 @@ func trackingApplication(o metav1.Object) Manager {
 	instance, tracked, _ := strings.Cut(o.GetAnnotations()["argocd.argoproj.io/tracking-id"], ":")
 	if !strings.HasSuffix(tracked, ":"+o.GetNamespace()+"/"+o.GetName()) {
 		// Argo CD 2 tracks by a label, which most charts set too.
-		if !slices.ContainsFunc(o.GetManagedFields(), func(e metav1.ManagedFieldsEntry) bool { return slices.Contains(argoWriters, e.Manager) }) {
+		byArgoCD := func(e metav1.ManagedFieldsEntry) bool { return ownership.IsArgoCD(e.Manager) }
+		if !slices.ContainsFunc(o.GetManagedFields(), byArgoCD) {
 			return Manager{}
 		}
 		instance = cmp.Or(o.GetLabels()["argocd.argoproj.io/instance"], o.GetLabels()["app.kubernetes.io/instance"])
 	}
 	m := Manager{Kind: KindApplication, Name: instance}
-	if namespace, name, elsewhere := strings.Cut(instance, "_"); elsewhere {
+	namespace, name, elsewhere := strings.Cut(instance, "_")
+	if elsewhere {
 		m.Namespace, m.Name = namespace, name
 	}
-	// The names go into requests and into commands.
+	// The names go into requests and into commands, so only valid ones count.
 	if len(validation.IsDNS1123Subdomain(m.Name)) > 0 || (m.Namespace != "" && len(validation.IsDNS1123Label(m.Namespace)) > 0) {
 		return Manager{}
 	}

@@ -1,4 +1,4 @@
-// Package guard answers the two admission webhooks. It only reads requests and writes answers: the
+// Package guard answers the admission webhooks. It only reads requests and writes answers: the
 // rules are the core's.
 package guard
 
@@ -9,37 +9,43 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
-	"k8s.io/apimachinery/pkg/labels"
+	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/controller-runtime/pkg/webhook/admission"
 
+	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/cluster/live"
 	"github.com/standdown/standdown/internal/cluster/metric"
 )
 
 // Each webhook answers a little before the time-out in its shipped configuration.
 const (
-	updateTime   = 2500 * time.Millisecond
-	deletionTime = 4500 * time.Millisecond
+	deploymentTime = 2500 * time.Millisecond
+	replicaSetTime = 4500 * time.Millisecond
+	// readTime leaves a webhook time to decide by its cache, and to write, after a read that hangs.
+	readTime = 2 * time.Second
 )
 
-// Guard holds what both webhooks need.
+// Guard has what the webhooks need.
 type Guard struct {
 	Cluster *live.Cluster
 	View    live.View
-	// Pass is the controller's. Under its DryRun, the guard only logs what it would hold.
-	Pass live.Pass
-	// Namespace and Selector narrow the Deployments, as they do for the controller.
-	Namespace string
-	Selector  labels.Selector
-	Metrics   *metric.Counters
-	Log       logr.Logger
+	// Policy returns the controller's.
+	Policy  func() core.Policy
+	Metrics *metric.Counters
+	Log     logr.Logger
+
+	// eventWriters bounds the events that are being written.
+	eventWriters errgroup.Group
 }
 
 // Handlers returns the webhooks by their paths.
 func (g *Guard) Handlers() map[string]http.Handler {
+	g.eventWriters.SetLimit(mostEvents)
 	return map[string]http.Handler{
-		"/deployments": g.failOpen("deployments", updateTime, g.update),
-		"/replicasets": g.failOpen("replicasets", deletionTime, g.deletion),
+		"/deployments":       g.failOpen("deployments", deploymentTime, g.deploymentWrite),
+		"/rollouts":          g.failOpen("rollouts", deploymentTime, g.rolloutWrite),
+		"/replicasets":       g.failOpen("replicasets", replicaSetTime, g.deletion),
+		"/replicaset-counts": g.failOpen("replicaset-counts", replicaSetTime, g.lowering),
 	}
 }
 
@@ -55,13 +61,16 @@ func (g *Guard) failOpen(webhook string, limit time.Duration, judge judge) http.
 			if cause := recover(); cause != nil {
 				err = fmt.Errorf("panic: %v", cause)
 			}
-			if duration.Observe(time.Since(start).Seconds()); err != nil {
+			duration.Observe(time.Since(start).Seconds())
+			if err != nil {
 				faults.Inc()
 				g.Log.Error(err, "the guard let a request through that it could not judge", "webhook", webhook, "namespace", request.Namespace, "name", request.Name)
 				response = allowed()
 			}
 		}(time.Now())
-		if g.Namespace != "" && request.Namespace != g.Namespace {
+		// The cache of a single namespace can answer for no other.
+		only := g.View.Scope().Namespace
+		if only != "" && request.Namespace != only {
 			return allowed()
 		}
 		ctx, cancel := context.WithTimeout(ctx, limit)

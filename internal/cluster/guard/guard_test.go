@@ -13,12 +13,13 @@ import (
 	"github.com/go-logr/logr"
 	"github.com/prometheus/client_golang/prometheus/testutil"
 	admissionv1 "k8s.io/api/admission/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/cluster/live"
 	"github.com/standdown/standdown/internal/cluster/metric"
+	"github.com/standdown/standdown/internal/cluster/scope"
 )
 
 // brokenCache answers every read with what its function does.
@@ -30,11 +31,13 @@ func (c brokenCache) Get(context.Context, client.ObjectKey, client.Object, ...cl
 
 func (c brokenCache) List(context.Context, client.ObjectList, ...client.ListOption) error { return c() }
 
-// Both requests are of the kind that the guard holds, if its cache shows a drained pair.
+// Each request is of the kind that the guard holds, if its cache shows a drained pair.
 var requests = map[string]string{
 	"deployments": `"oldObject": {"metadata": {"name": "web"}, "spec": {"replicas": 0}},
 		"object": {"metadata": {"name": "web"}, "spec": {"replicas": 5}}, "options": {"fieldManager": "argocd-controller"}`,
-	"replicasets": `"oldObject": {"metadata": {"ownerReferences": [{"kind": "Rollout", "name": "web", "uid": "1", "controller": true}]}}`,
+	"replicasets": `"oldObject": {"metadata": {"ownerReferences": [{"apiVersion": "argoproj.io/v1alpha1", "kind": "Rollout", "name": "web", "uid": "1", "controller": true}]}}`,
+	"replicaset-counts": `"oldObject": {"metadata": {"ownerReferences": [{"kind": "Deployment", "name": "web", "uid": "1", "controller": true}]}, "spec": {"replicas": 5}},
+		"object": {"spec": {"replicas": 0}}`,
 }
 
 func ask(t *testing.T, g *Guard, webhook, fields string) *admissionv1.AdmissionResponse {
@@ -66,7 +69,12 @@ func TestWhatCannotBeJudgedIsAllowedUnchanged(t *testing.T) {
 	} {
 		for webhook, fields := range requests {
 			t.Run(name+"/"+webhook, func(t *testing.T) {
-				g := &Guard{View: live.View{Cache: c.cache}, Namespace: c.namespace, Selector: labels.Everything(), Metrics: metric.NewCounters(), Log: logr.Discard()}
+				covered, err := scope.New(scope.Settings{Namespace: c.namespace})
+				if err != nil {
+					t.Fatal(err)
+				}
+				view := live.View{Cache: c.cache, Scope: func() scope.Scope { return covered }}
+				g := &Guard{View: view, Policy: func() core.Policy { return core.Policy{} }, Metrics: metric.NewCounters(), Log: logr.Discard()}
 				if c.fields != "" {
 					fields = c.fields
 				}

@@ -79,37 +79,40 @@ func applicationsOf(snapshots []core.Snapshot) (names, namespaces map[string]boo
 
 // eachApplication visits at least the Applications that have these names.
 func (c *Cluster) eachApplication(ctx context.Context, namespace string, names map[string]bool, visit func(gitops.Application)) error {
+	applications := applicationKind.GroupVersion().WithResource("applications")
 	if len(names) > mostAskedByName {
-		return c.listApplications(ctx, namespace, "", visit)
+		return eachCustom(ctx, c, applications, namespace, "", visit)
 	}
 	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if err := c.listApplications(ctx, namespace, "metadata.name="+name, visit); err != nil {
+		if err := eachCustom(ctx, c, applications, namespace, "metadata.name="+name, visit); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Cluster) listApplications(ctx context.Context, namespace, fieldSelector string, visit func(gitops.Application)) error {
-	address := path.Join("/apis", applicationKind.Group, applicationKind.Version)
+// eachCustom visits the objects of a kind that the client has no type for.
+func eachCustom[T any](ctx context.Context, c *Cluster, kind schema.GroupVersionResource, namespace, fieldSelector string, visit func(T)) error {
+	address := path.Join("/apis", kind.Group, kind.Version)
 	if namespace != "" {
 		address = path.Join(address, "namespaces", namespace)
 	}
 	for token := ""; ; {
-		result := c.discovery.Get().AbsPath(address, "applications").SetHeader("Accept", "application/json").
+		result := c.discovery.Get().AbsPath(address, kind.Resource).SetHeader("Accept", "application/json").
 			Param("fieldSelector", fieldSelector).Param("limit", strconv.Itoa(PageSize)).Param("continue", token).Do(ctx)
 		var page struct {
 			Metadata metav1.ListMeta
-			Items    []gitops.Application
+			Items    []T
 		}
 		body, _ := result.Raw()
 		if err := cmp.Or(result.Error(), json.Unmarshal(body, &page)); err != nil {
 			return err
 		}
-		for _, app := range page.Items {
-			visit(app)
+		for _, item := range page.Items {
+			visit(item)
 		}
-		if token = page.Metadata.Continue; token == "" {
+		token = page.Metadata.Continue
+		if token == "" {
 			return nil
 		}
 	}

@@ -18,6 +18,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/cache"
 	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
@@ -38,6 +39,8 @@ const requestTimeout = 30 * time.Second
 type Cluster struct {
 	client    client.Client
 	discovery rest.Interface
+	// recentEvents are those that were written lately.
+	recentEvents *cache.LRUExpireCache
 }
 
 // Connect returns a Cluster. It makes no request.
@@ -59,7 +62,7 @@ func Connect(config *rest.Config) (*Cluster, error) {
 	if err != nil {
 		return nil, fmt.Errorf("set up a client: %w", err)
 	}
-	return &Cluster{client: client.WithFieldOwner(c, pair.FieldManager), discovery: d.RESTClient()}, nil
+	return &Cluster{client: client.WithFieldOwner(c, pair.FieldManager), discovery: d.RESTClient(), recentEvents: cache.NewLRUExpireCache(mostRecentEvents)}, nil
 }
 
 // NewScheme returns the kinds that standdown reads and writes.

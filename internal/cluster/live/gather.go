@@ -41,11 +41,12 @@ func gather(from source, d *appsv1.Deployment) core.Snapshot {
 			}
 		}
 	}
-	record, _ := core.StandbyOf(d)
-	s.Detached = slices.ContainsFunc(record.Rollouts, func(served core.Served) bool {
-		r := from.rollout(client.ObjectKey{Namespace: d.Namespace, Name: served.Name})
-		return r != nil && r.UID == served.UID && r.Deployment() != d.Name
-	})
+	for _, recorded := range core.RecordedRollouts(d) {
+		r := from.rollout(client.ObjectKey{Namespace: d.Namespace, Name: recorded.Name})
+		if r != nil && r.UID == recorded.UID && r.Deployment() != d.Name {
+			s.Detached = append(s.Detached, r.UID)
+		}
+	}
 	return s
 }
 
@@ -103,6 +104,13 @@ func (s surroundings) autoscalersOf(key client.ObjectKey) []core.Autoscaler {
 func (s surroundings) snapshot(d *appsv1.Deployment) core.Snapshot {
 	snapshot := gather(s, d)
 	snapshot.Unread = s.unread
+	return snapshot
+}
+
+// renew returns a snapshot of d, with what only a cache has taken from an older one.
+func (s surroundings) renew(old core.Snapshot, d *appsv1.Deployment) core.Snapshot {
+	snapshot := s.snapshot(d)
+	snapshot.Mode, snapshot.NamespaceEnding, snapshot.ReplicaSets = old.Mode, old.NamespaceEnding, old.ReplicaSets
 	return snapshot
 }
 

@@ -18,6 +18,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/ownership"
+	"github.com/standdown/standdown/internal/cluster/report"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -81,8 +83,8 @@ func TestASnapshotHasOnlyWhatBearsOnItsDeployment(t *testing.T) {
 		for _, a := range s.Autoscalers {
 			names = append(names, a.Name)
 		}
-		if !slices.Equal(names, []string{"canary", "web", "own", "canary's"}) || s.Detached != detached {
-			t.Errorf("with the record %s, it has %v, and Detached is %t", record, names, s.Detached)
+		if !slices.Equal(names, []string{"canary", "web", "own", "canary's"}) || (len(s.Detached) > 0) != detached {
+			t.Errorf("with the record %s, it has %v, and Detached is %v", record, names, s.Detached)
 		}
 	}
 }
@@ -103,7 +105,7 @@ func TestTrimmingChangesNoDecisionAndNoReport(t *testing.T) {
 		trimmed := core.Snapshot{Deployment: TrimDeployment(d), Rollouts: []pair.Rollout{*trimRollout(r)}, Autoscalers: []core.Autoscaler{autoscalerOf(trimHPA(hpa))}}
 
 		a, b := core.Decide(whole, core.Policy{Restores: true}, now), core.Decide(trimmed, core.Policy{Restores: true}, now)
-		if a.Reason != want || !reflect.DeepEqual(a, b) || core.Describe(whole, a) != core.Describe(trimmed, b) {
+		if a.Reason != want || !reflect.DeepEqual(a, b) || report.Describe(whole, a) != report.Describe(trimmed, b) {
 			t.Errorf("want %s of both:\n%+v\n%+v", want, a, b)
 		}
 		if text := trimmed.Deployment.String(); strings.Contains(text, "long") || strings.Contains(text, "team") || strings.Contains(text, "Progressing") {
@@ -121,7 +123,7 @@ func TestTrimmingKeepsWhenArgoCDLastWroteARestoredDeployment(t *testing.T) {
 		`{"rollouts": [{"name": "gone", "uid": "gone"}], "left": "2030-01-01T00:59:47Z", "restored": "2030-01-01T00:59:50Z"}`)
 	d.Status.ObservedGeneration = d.Generation
 	d.ManagedFields[0].FieldsV1.Raw = []byte(`{"f:spec":{"f:template":{}}}`)
-	d.ManagedFields = append(d.ManagedFields, metav1.ManagedFieldsEntry{Manager: pair.RestoreFieldManager, Subresource: "scale", FieldsV1: core.OnlyReplicas})
+	d.ManagedFields = append(d.ManagedFields, metav1.ManagedFieldsEntry{Manager: pair.RestoreFieldManager, Subresource: "scale", FieldsV1: ownership.OnlyReplicas})
 	for trims := range 3 {
 		if due := core.Decide(core.Snapshot{Deployment: d}, core.Policy{Restores: true}, now).Due; !due.Equal(now.Add(50 * time.Second)) {
 			t.Errorf("trimmed %d times, the record stays until %s", trims, due)
@@ -143,7 +145,7 @@ func TestOnlyADenialIsARefusal(t *testing.T) {
 }
 
 func TestACountIsLeftWithNoOwnerWhereAnApplyWouldConflict(t *testing.T) {
-	const applied = `{metadata: {managedFields: [{manager: %s, operation: Apply, fieldsV1: {"f:spec": {"f:replicas": {}, "f:template": {}}}}]}, spec: {replicas: %d}}`
+	const applied = `{metadata: {managedFields: [{manager: %s, operation: Apply, fieldsV1: {"f:spec": {"f:replicas": {}, "f:selector": {}}}}]}, spec: {replicas: %d}}`
 	apply, update := types.ApplyPatchType, types.MergePatchType
 	for _, c := range []struct {
 		manager string
@@ -151,10 +153,12 @@ func TestACountIsLeftWithNoOwnerWhereAnApplyWouldConflict(t *testing.T) {
 		want    []types.PatchType
 	}{
 		{"argocd-controller", 0, []types.PatchType{apply}},
+		{"kustomize-controller", 0, []types.PatchType{apply}},
+		{"anything-else", 5, []types.PatchType{update}},
 		{"helm", 5, []types.PatchType{update}},
 		{"kubectl", 0, []types.PatchType{apply, apply, update}},
 	} {
-		writes := scaleWrites(decode[appsv1.Deployment](t, applied, c.manager, c.from), 3)
+		writes := scaleWrites(decode[appsv1.Deployment](t, applied, c.manager, c.from), 3, pair.FieldManager)
 		sameKind := func(w scaleWrite, kind types.PatchType) bool { return w.kind == kind }
 		if !slices.EqualFunc(writes, c.want, sameKind) || *writes[len(writes)-1].replicas != 3 {
 			t.Errorf("%s at %d: %+v", c.manager, c.from, writes)

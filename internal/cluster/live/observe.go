@@ -10,9 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 	appsv1 "k8s.io/api/apps/v1"
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -34,34 +32,6 @@ func (c *Cluster) Observe(ctx context.Context, key client.ObjectKey) (core.Snaps
 		return core.Snapshot{}, err
 	}
 	return around.snapshot(d), nil
-}
-
-// ObserveAll returns, in order, the snapshot of every Deployment that is in a pair or that standdown
-// has left a trace on. An empty namespace means all. The Deployments are trimmed.
-func (c *Cluster) ObserveAll(ctx context.Context, namespace string, selector labels.Selector) ([]core.Snapshot, error) {
-	var deployments []*appsv1.Deployment
-	err := eachPage(ctx, c.client, func(page *appsv1.DeploymentList) {
-		for i := range page.Items {
-			deployments = append(deployments, TrimDeployment(&page.Items[i]))
-		}
-	}, client.InNamespace(namespace), client.MatchingLabelsSelector{Selector: selector})
-	if err != nil {
-		return nil, fmt.Errorf("list Deployments: %w", err)
-	}
-	around, err := c.surroundings(ctx, namespace)
-	if err != nil {
-		return nil, err
-	}
-	var snapshots []core.Snapshot
-	for _, d := range deployments {
-		if s := around.snapshot(d); Concerns(s) {
-			snapshots = append(snapshots, s)
-		}
-	}
-	slices.SortFunc(snapshots, func(a, b core.Snapshot) int {
-		return cmp.Or(cmp.Compare(a.Deployment.Namespace, b.Deployment.Namespace), cmp.Compare(a.Deployment.Name, b.Deployment.Name))
-	})
-	return snapshots, nil
 }
 
 // Deployment reads one Deployment whole.
@@ -115,7 +85,7 @@ func (c *Cluster) surroundings(ctx context.Context, namespace string) (surroundi
 	return s, nil
 }
 
-// rereadRollouts reads the Rollouts that a snapshot or its Standby record names. It asks by name,
+// rereadRollouts reads the Rollouts that a snapshot or its records name. It asks by name,
 // since a list for each write would make a fleet's cost grow with its square.
 func (c *Cluster) rereadRollouts(ctx context.Context, s core.Snapshot) (surroundings, error) {
 	around, names := newSurroundings(), sets.New[string]()
@@ -126,13 +96,13 @@ func (c *Cluster) rereadRollouts(ctx context.Context, s core.Snapshot) (surround
 	for i := range s.Rollouts {
 		names.Insert(s.Rollouts[i].Name)
 	}
-	record, _ := core.StandbyOf(s.Deployment)
-	for _, served := range record.Rollouts {
-		names.Insert(served.Name)
+	for _, recorded := range core.RecordedRollouts(s.Deployment) {
+		names.Insert(recorded.Name)
 	}
 	for name := range names {
 		r := &pair.Rollout{}
-		switch err := c.client.Get(ctx, client.ObjectKey{Namespace: s.Deployment.Namespace, Name: name}, r); {
+		err := c.client.Get(ctx, client.ObjectKey{Namespace: s.Deployment.Namespace, Name: name}, r)
+		switch {
 		case err == nil:
 			around.addRollout(r)
 		case !apierrors.IsNotFound(err):
@@ -142,13 +112,13 @@ func (c *Cluster) rereadRollouts(ctx context.Context, s core.Snapshot) (surround
 	return around, nil
 }
 
-// RereadRollouts replaces the snapshot's Rollouts by what the API server holds now.
+// RereadRollouts replaces the snapshot's Rollouts by what the API server has now.
 func (c *Cluster) RereadRollouts(ctx context.Context, s core.Snapshot) (core.Snapshot, error) {
 	around, err := c.rereadRollouts(ctx, s)
-	return around.snapshot(s.Deployment), err
+	return around.renew(s, s.Deployment), err
 }
 
-// Reread replaces the snapshot's Deployment and Rollouts by what the API server holds now.
+// Reread replaces the snapshot's Deployment and Rollouts by what the API server has now.
 func (c *Cluster) Reread(ctx context.Context, s core.Snapshot) (core.Snapshot, error) {
 	var (
 		d     *appsv1.Deployment
@@ -163,16 +133,7 @@ func (c *Cluster) Reread(ctx context.Context, s core.Snapshot) (core.Snapshot, e
 	if err := errors.Join(group.Wait(), err); err != nil {
 		return s, err
 	}
-	return around.snapshot(d), nil
-}
-
-// NamespaceEnding reports whether a namespace is being deleted.
-func (c *Cluster) NamespaceEnding(ctx context.Context, name string) (bool, error) {
-	var namespace corev1.Namespace
-	if err := c.client.Get(ctx, client.ObjectKey{Name: name}, &namespace); err != nil {
-		return false, fmt.Errorf("read namespace %s: %w", name, err)
-	}
-	return namespace.DeletionTimestamp != nil, nil
+	return around.renew(s, d), nil
 }
 
 func eachPage[L any, P interface {
@@ -185,7 +146,8 @@ func eachPage[L any, P interface {
 			return err
 		}
 		visit(page)
-		if token = page.GetContinue(); token == "" {
+		token = page.GetContinue()
+		if token == "" {
 			return nil
 		}
 	}

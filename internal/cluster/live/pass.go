@@ -23,13 +23,11 @@ const RetryInterval = 5 * time.Second
 // a few conflicts in a row are ordinary.
 var onConflict = wait.Backoff{Steps: 10, Duration: 5 * time.Millisecond, Jitter: 1}
 
-// Pass is one turn of observe, decide and apply.
+// Pass is one round of observe, decide and apply.
 type Pass struct {
 	core.Policy
 	// DryRun stops after the decision.
 	DryRun bool
-	// ReleaseServices takes the pod hash out of the Services of Rollouts that are going.
-	ReleaseServices bool
 	// Memory, if set, learns of drains and tells which were undone.
 	Memory *core.Memory
 }
@@ -79,23 +77,44 @@ func (c *Cluster) Run(ctx context.Context, s core.Snapshot, p Pass) Outcome {
 	if p.DryRun {
 		return o
 	}
-	// A cache may lag, and no write of the count may rest on that. Nor does it hold the pods' labels.
-	stale := o.Writes() || (p.ReleaseServices && len(o.Leaving) > 0)
+	// A cache may lag, and no write of the count or of a ReplicaSet may rest on that.
+	stale := o.Writes() || o.Urgent
 	// The last error is the outcome's.
 	_ = retry.RetryOnConflict(onConflict, func() error {
 		if stale {
-			current, err := c.Reread(ctx, s)
-			if err != nil {
-				o = Outcome{Snapshot: s, Err: err}
-				return err
-			}
-			o = p.decide(current)
+			o = c.decideAfresh(ctx, s, p)
 		}
-		if o, stale = c.apply(ctx, o, p), true; o.Scaled {
+		stale = true
+		if o.Err != nil || (p.Follower && !o.Urgent) {
+			return o.Err
+		}
+		o = c.apply(ctx, o, p)
+		if o.Scaled {
 			return nil
 		}
 		return o.Err
 	})
+	return o
+}
+
+// decideAfresh reads the pair again, and then whatever else its decision turns out to rest on.
+func (c *Cluster) decideAfresh(ctx context.Context, old core.Snapshot, p Pass) Outcome {
+	s, err := c.Reread(ctx, old)
+	if err != nil {
+		return Outcome{Snapshot: old, Err: err}
+	}
+	o := p.decide(s)
+	if o.Urgent && p.Guarded {
+		s, err = c.readPods(ctx, s)
+		if err != nil {
+			return Outcome{Snapshot: old, Err: err}
+		}
+		o = p.decide(s)
+	}
+	if o.Lowers(s) {
+		s.PolicyRefusal = c.PolicyRefusal(ctx, s.Deployment, *o.Scale, s.Replicas())
+		o = p.decide(s)
+	}
 	return o
 }
 
@@ -108,10 +127,8 @@ func (p Pass) decide(s core.Snapshot) Outcome {
 }
 
 func (c *Cluster) apply(ctx context.Context, o Outcome, p Pass) Outcome {
-	// Services come first, because load balancers inject readiness gates only when a pod is created.
-	if p.ReleaseServices && len(o.Leaving) > 0 {
-		c.releaseServices(ctx, o.Snapshot, o.Leaving)
-	}
+	// The pods change hands first, so that a restore finds them the Deployment's. It goes on without them.
+	handOverErr := c.handOverAll(ctx, o)
 	written := *o.Deployment
 	if o.Writes() {
 		to := *cmp.Or(o.Scale, o.Deployment.Spec.Replicas)
@@ -120,7 +137,7 @@ func (c *Cluster) apply(ctx context.Context, o Outcome, p Pass) Outcome {
 		case err == nil:
 			o.Scaled, written.ResourceVersion = o.Scale != nil, version
 		case Refusal(err) && o.Scale != nil:
-			o.Decision = core.Refused(o.Snapshot, to, errors.Unwrap(err))
+			o.Decision = o.Refused(o.Snapshot, errors.Unwrap(err))
 		default:
 			o.Err = err
 			return o
@@ -130,5 +147,9 @@ func (c *Cluster) apply(ctx context.Context, o Outcome, p Pass) Outcome {
 		p.Memory.Drained(o.Deployment, *o.Scale)
 	}
 	o.Err = c.record(ctx, o, &written)
+	// Only the replica whose record was accepted goes on, so that two never each let a pod go.
+	if !apierrors.IsConflict(o.Err) {
+		o.Err = errors.Join(o.Err, handOverErr, c.carryOut(ctx, o))
+	}
 	return o
 }

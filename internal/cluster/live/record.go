@@ -2,22 +2,18 @@ package live
 
 import (
 	"context"
-	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/standdown/standdown/internal/cluster/core"
-	"github.com/standdown/standdown/internal/pair"
 )
 
 const recordTimeout = 10 * time.Second
@@ -39,17 +35,18 @@ func (c *Cluster) record(ctx context.Context, o Outcome, on *appsv1.Deployment) 
 			return err
 		}
 		err = retry.RetryOnConflict(onConflict, func() (err error) {
-			if on, err = c.Deployment(ctx, client.ObjectKeyFromObject(o.Deployment)); err != nil || on.UID != o.Deployment.UID {
+			on, err = c.Deployment(ctx, client.ObjectKeyFromObject(o.Deployment))
+			if err != nil || on.UID != o.Deployment.UID {
 				return err
 			}
 			return write()
 		})
 	}
-	return errors.Join(err, c.announce(ctx, o))
+	return errors.Join(err, c.writeEvents(ctx, o))
 }
 
 // WriteConditions changes standdown's conditions, and no others, if the Deployment is still as seen.
-func (c *Cluster) WriteConditions(ctx context.Context, seen *appsv1.Deployment, r core.Record) error {
+func (c *Cluster) WriteConditions(ctx context.Context, seen *appsv1.Deployment, r core.ConditionChanges) error {
 	if r.Empty() {
 		return nil
 	}
@@ -72,47 +69,6 @@ func (c *Cluster) WriteConditions(ctx context.Context, seen *appsv1.Deployment, 
 	}
 	if err := c.client.Status().Patch(ctx, named(seen), jsonPatch{types.StrategicMergePatchType, patch}); err != nil {
 		return fmt.Errorf("record conditions on Deployment %s: %w", client.ObjectKeyFromObject(seen), err)
-	}
-	return nil
-}
-
-// announce writes an event for a change of count, and when a person starts to be needed.
-func (c *Cluster) announce(ctx context.Context, o Outcome) error {
-	isNew := func(kind string) bool {
-		recorded := core.Condition(o.Deployment, kind)
-		return recorded == nil || recorded.Reason != string(o.Reason)
-	}
-	kind := corev1.EventTypeWarning
-	switch {
-	case o.Scaled:
-		kind = corev1.EventTypeNormal
-	case o.Reason == core.RestoreTimedOut:
-	case o.Reason.Blocks() && isNew(pair.ConditionDrainBlocked):
-	case o.Reason == core.Orphaned && isNew(pair.ConditionDrained):
-	default:
-		return nil
-	}
-	return c.Announce(ctx, o.Deployment, kind, o.Reason, o.Summary())
-}
-
-// Announce writes an event on a Deployment, even when the caller's time is up.
-func (c *Cluster) Announce(ctx context.Context, d *appsv1.Deployment, kind string, reason core.Reason, message string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), recordTimeout)
-	defer cancel()
-	now := metav1.Now()
-	// If conditions are refused too, every retry looks new. One name for them makes one event an hour.
-	id := sha256.Sum256(fmt.Append(nil, d.UID, d.Generation, reason, now.Truncate(time.Hour).Unix()))
-	err := c.client.Create(ctx, &corev1.Event{
-		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: fmt.Sprintf("standdown.%x", id[:10])},
-		InvolvedObject: corev1.ObjectReference{
-			APIVersion: "apps/v1", Kind: "Deployment", Namespace: d.Namespace, Name: d.Name, UID: d.UID,
-		},
-		Type: kind, Reason: string(reason), Message: message,
-		Source:         corev1.EventSource{Component: pair.FieldManager},
-		FirstTimestamp: now, LastTimestamp: now, Count: 1,
-	})
-	if client.IgnoreAlreadyExists(err) != nil && !apierrors.HasStatusCause(err, corev1.NamespaceTerminatingCause) {
-		return fmt.Errorf("record an event on Deployment %s: %w", client.ObjectKeyFromObject(d), err)
 	}
 	return nil
 }

@@ -11,34 +11,61 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/ownership"
+	"github.com/standdown/standdown/internal/cluster/report"
 	"github.com/standdown/standdown/internal/pair"
 )
 
-// Trim returns a copy of a Deployment or one of the Referrers with only what decisions read.
-func Trim(object any) any {
+// Trim returns a copy of a cached object with only what decisions read. A Deployment also keeps the labels with these keys.
+func Trim(object any, labelKeys ...string) any {
 	switch o := object.(type) {
 	case *appsv1.Deployment:
-		return TrimDeployment(o)
+		return TrimDeployment(o, labelKeys...)
+	case *appsv1.ReplicaSet:
+		return trimReplicaSet(o)
 	case *pair.Rollout:
 		return trimRollout(o)
 	case *pair.ScaledObject:
 		return &pair.ScaledObject{ObjectMeta: TrimMeta(o.ObjectMeta), Spec: o.Spec}
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		return trimHPA(o)
+	case *corev1.Namespace:
+		trimmed := &corev1.Namespace{ObjectMeta: TrimMeta(o.ObjectMeta)}
+		trimmed.Labels = o.Labels
+		return trimmed
 	default:
 		return object
 	}
 }
 
+// Needless reports whether a cache can do without an object. Most ReplicaSets are empty, or simply a Deployment's own.
+func Needless(object any) bool {
+	o, ok := object.(*appsv1.ReplicaSet)
+	if !ok {
+		return false
+	}
+	rs, owner := core.ReplicaSetOf(o), metav1.GetControllerOfNoCopy(o)
+	ofRollout := owner != nil && isRollout(*owner)
+	return !rs.IsKept() && (rs.Replicas == 0 || (!ofRollout && !rs.IsHandedOver()))
+}
+
+func isRollout(owner metav1.OwnerReference) bool {
+	return owner.Kind == RolloutKind.Kind && pair.Group(owner.APIVersion) == pair.GroupArgo
+}
+
+func trimReplicaSet(rs *appsv1.ReplicaSet) *appsv1.ReplicaSet {
+	trimmed := &appsv1.ReplicaSet{ObjectMeta: TrimMeta(rs.ObjectMeta)}
+	trimmed.Labels = knownKeys(rs.Labels, pair.LabelPodHash)
+	trimmed.Annotations = knownKeys(rs.Annotations, pair.AnnotationRolloutCount, core.AnnotationDeploymentCount)
+	trimmed.OwnerReferences, trimmed.Spec.Replicas = rs.OwnerReferences, rs.Spec.Replicas
+	trimmed.Status.AvailableReplicas, trimmed.Status.Conditions = rs.Status.AvailableReplicas, rs.Status.Conditions
+	return trimmed
+}
+
 func trimRollout(r *pair.Rollout) *pair.Rollout {
-	trimmed := &pair.Rollout{ObjectMeta: TrimMeta(r.ObjectMeta), Spec: pair.RolloutSpec{Replicas: r.Spec.Replicas, WorkloadRef: r.Spec.WorkloadRef}, Status: r.Status}
+	trimmed := &pair.Rollout{ObjectMeta: trimWorkloadMeta(&r.ObjectMeta), Spec: r.Spec, Status: r.Status}
 	trimmed.CreationTimestamp = r.CreationTimestamp
-	if r.Desired() == 0 {
-		trimmed.ManagedFields = countOwners(r)
-	}
-	if r.DestinationRule() != "" {
-		trimmed.Spec.Strategy = r.Spec.Strategy
-	}
+	trimmed.Spec.Strategy = r.RoutingStrategy()
 	return trimmed
 }
 
@@ -51,39 +78,34 @@ func trimHPA(hpa *autoscalingv2.HorizontalPodAutoscaler) *autoscalingv2.Horizont
 	return trimmed
 }
 
-func countOwners(o metav1.Object) []metav1.ManagedFieldsEntry {
-	owners := core.Owners(o)
-	for i := range owners {
-		owners[i].FieldsV1 = core.OnlyReplicas
+// trimWorkloadMeta also keeps what tells who set the count, and what the manifest had.
+func trimWorkloadMeta(m *metav1.ObjectMeta) metav1.ObjectMeta {
+	trimmed := TrimMeta(*m)
+	trimmed.ManagedFields = ownership.Trim(m)
+	if count, applied := core.LastAppliedCount(m); applied {
+		metav1.SetMetaDataAnnotation(&trimmed, corev1.LastAppliedConfigAnnotation, fmt.Sprintf(`{"spec":{"replicas":%d}}`, count))
 	}
-	return owners
+	return trimmed
 }
 
-// TrimDeployment returns a copy with only what decisions and reports read, so that a fleet's
-// Deployments fit in memory. Trimming twice equals once.
-func TrimDeployment(d *appsv1.Deployment) *appsv1.Deployment {
+// TrimDeployment returns a copy with only what decisions and reports read, and the labels with these
+// keys, so that a fleet's Deployments fit in memory. Trimming twice equals once.
+func TrimDeployment(d *appsv1.Deployment, labelKeys ...string) *appsv1.Deployment {
 	trimmed := &appsv1.Deployment{
-		ObjectMeta: TrimMeta(d.ObjectMeta),
-		Spec:       appsv1.DeploymentSpec{Replicas: d.Spec.Replicas},
+		ObjectMeta: trimWorkloadMeta(&d.ObjectMeta),
+		Spec:       appsv1.DeploymentSpec{Replicas: d.Spec.Replicas, ProgressDeadlineSeconds: d.Spec.ProgressDeadlineSeconds},
 		Status:     appsv1.DeploymentStatus{AvailableReplicas: d.Status.AvailableReplicas, ObservedGeneration: d.Status.ObservedGeneration},
 	}
-	trimmed.ManagedFields = countOwners(d)
-	if hold, dated := core.HoldDate(d); dated {
-		trimmed.ManagedFields = append(trimmed.ManagedFields, hold)
-	}
-	if apply, dated := core.ApplyDate(d); dated {
-		trimmed.ManagedFields = append(trimmed.ManagedFields, apply)
-	}
-	if count, applied := core.LastAppliedCount(d); applied {
-		metav1.SetMetaDataAnnotation(&trimmed.ObjectMeta, corev1.LastAppliedConfigAnnotation, fmt.Sprintf(`{"spec":{"replicas":%d}}`, count))
-	}
+	trimmed.Labels = knownKeys(d.Labels, labelKeys...)
+	trimmed.Spec.Strategy.Type = d.Spec.Strategy.Type
 	for _, condition := range d.Status.Conditions {
-		if ours(condition) || condition.Type == appsv1.DeploymentReplicaFailure {
+		if ours(condition) {
 			trimmed.Status.Conditions = append(trimmed.Status.Conditions, condition)
 		}
 	}
 	// With no containers, a pod's overhead is all that it requests.
-	if requests := core.PodRequests(&d.Spec.Template.Spec); len(requests) > 0 {
+	requests := report.PodRequests(&d.Spec.Template.Spec)
+	if len(requests) > 0 {
 		trimmed.Spec.Template.Spec = corev1.PodSpec{Overhead: requests}
 	}
 	return trimmed
@@ -94,13 +116,14 @@ func TrimMeta(m metav1.ObjectMeta) metav1.ObjectMeta {
 	return metav1.ObjectMeta{
 		Name: m.Name, Namespace: m.Namespace, UID: m.UID,
 		ResourceVersion: m.ResourceVersion, Generation: m.Generation, DeletionTimestamp: m.DeletionTimestamp,
-		Labels: knownKeys(m.Labels), Annotations: knownKeys(m.Annotations),
+		Labels: knownKeys(m.Labels), Annotations: knownKeys(m.Annotations, pair.AnnotationRevision),
 	}
 }
 
-func knownKeys(all map[string]string) (known map[string]string) {
+// knownKeys returns standdown's own keys, and some others.
+func knownKeys(all map[string]string, others ...string) (known map[string]string) {
 	for key, value := range all {
-		if strings.HasPrefix(key, pair.Prefix) || key == pair.AnnotationRevision {
+		if strings.HasPrefix(key, pair.Prefix) || slices.Contains(others, key) {
 			if known == nil {
 				known = map[string]string{}
 			}

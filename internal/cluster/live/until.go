@@ -70,7 +70,8 @@ func (c *Cluster) round(ctx context.Context, namespace string, attempts []*attem
 			*a.outcome = Outcome{Snapshot: core.Snapshot{Deployment: d}, Err: err}
 			continue
 		}
-		if *a.outcome = c.Run(ctx, around.snapshot(d), p); a.outcome.Reason == core.WriteRefused {
+		*a.outcome = c.Run(ctx, around.snapshot(d), p)
+		if a.outcome.Reason == core.WriteRefused || a.outcome.Reason == core.PolicyRefuses {
 			a.notBefore = time.Now().Add(RetryInterval)
 		}
 	}

@@ -76,7 +76,7 @@ func (c *Cluster) SetHold(ctx context.Context, seen *appsv1.Deployment, move *pa
 	if move != nil {
 		edit.Annotations[pair.AnnotationHold] = new(move.String())
 	}
-	if err := c.client.Patch(ctx, named(seen), jsonPatch{types.MergePatchType, metaPatch{edit}}, client.FieldOwner(core.HoldManager)); err != nil {
+	if err := c.client.Patch(ctx, named(seen), jsonPatch{types.MergePatchType, metaPatch{edit}}, client.FieldOwner(pair.HoldFieldManager)); err != nil {
 		return fmt.Errorf("write %s on Deployment %s: %w", pair.AnnotationHold, client.ObjectKeyFromObject(seen), err)
 	}
 	return nil

@@ -2,11 +2,13 @@
 package metric
 
 import (
+	"errors"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/report"
 )
 
 // Metric is one declared metric.
@@ -24,14 +26,19 @@ var (
 	state           = Metric{"standdown_pair_state", "gauge", "1 for the state that the pair is in.", []string{"namespace", "deployment", "state"}}
 	oldestSurplus   = Metric{"standdown_oldest_surplus_seconds", "gauge", "Age of the oldest surplus of a managed pair, or 0.", nil}
 	oldestBlocked   = Metric{"standdown_oldest_blocked_seconds", "gauge", "Age of the oldest block, or 0.", nil}
+	keptPods        = Metric{"standdown_kept_pods", "gauge", "Old pods that are kept, or were handed over, until new ones serve.", []string{"namespace", "deployment", "reason"}}
+	keptSince       = Metric{"standdown_kept_since_timestamp_seconds", "gauge", "When the pods that are kept or were handed over began to wait.", []string{"namespace", "deployment"}}
 	drains          = Metric{"standdown_drains_total", "counter", "Drains, by the writer whose count was undone.", []string{"writer"}}
 )
 
 // All lists the metrics.
 var All = []Metric{
-	surplusReplicas, surplusCPU, surplusMemory, state, oldestSurplus, oldestBlocked, drains,
-	failedPasses, restores, guardInForce, heldWrites, heldDeletions, guardErrors, guardDuration,
+	surplusReplicas, surplusCPU, surplusMemory, state, oldestSurplus, oldestBlocked, keptPods, keptSince, drains, mode, paused,
+	failedPasses, restores, guardInForce, heldWrites, heldDeletions, heldLowerings, observed, guardErrors, guardDuration,
 }
+
+// ErrNotLeader is what a replica that reports on no pair gives a Collector.
+var ErrNotLeader = errors.New("another replica holds the lease")
 
 // Collector reports on the pairs as they are at each scrape, so a series goes when its pair does.
 type Collector struct {
@@ -47,7 +54,7 @@ func NewCollector(pairs func() ([]core.Snapshot, error), policy core.Policy) *Co
 		pairs: pairs, policy: policy, gauges: map[string]*prometheus.Desc{},
 		drains: prometheus.NewCounterVec(prometheus.CounterOpts{Name: drains.Name, Help: drains.Help}, drains.Labels),
 	}
-	for _, m := range []Metric{surplusReplicas, surplusCPU, surplusMemory, state, oldestSurplus, oldestBlocked} {
+	for _, m := range []Metric{surplusReplicas, surplusCPU, surplusMemory, state, oldestSurplus, oldestBlocked, keptPods, keptSince} {
 		c.gauges[m.Name] = prometheus.NewDesc(m.Name, m.Help, m.Labels, nil)
 	}
 	return c
@@ -68,6 +75,9 @@ func (c *Collector) Describe(out chan<- *prometheus.Desc) {
 func (c *Collector) Collect(out chan<- prometheus.Metric) {
 	c.drains.Collect(out)
 	snapshots, err := c.pairs()
+	if errors.Is(err, ErrNotLeader) {
+		return
+	}
 	if err != nil {
 		out <- prometheus.NewInvalidMetric(c.gauges[surplusReplicas.Name], err)
 		return
@@ -84,8 +94,8 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 	}
 	var surplusAge, blockedAge time.Duration
 	for _, s := range snapshots {
-		r := core.Describe(s, core.Decide(s, c.policy, now))
-		if r.State == core.Unpaired {
+		r := report.Describe(s, core.Decide(s, c.policy, now))
+		if r.State == core.Unpaired || r.State == core.OutOfScope {
 			continue
 		}
 		labels := []string{s.Deployment.Namespace, s.Deployment.Name, s.Drainer().String()}
@@ -93,7 +103,12 @@ func (c *Collector) Collect(out chan<- prometheus.Metric) {
 		gauge(surplusCPU, float64(r.MilliCPU)/1000, labels...)
 		gauge(surplusMemory, float64(r.MemoryBytes), labels...)
 		gauge(state, 1, s.Deployment.Namespace, s.Deployment.Name, string(r.State))
-		surplusAge, blockedAge = max(surplusAge, age(r.SurplusSince)), max(blockedAge, age(r.BlockedSince))
+		if !r.KeptSince.IsZero() {
+			gauge(keptPods, float64(s.KeptPods()), s.Deployment.Namespace, s.Deployment.Name, string(r.State))
+			gauge(keptSince, float64(r.KeptSince.Unix()), s.Deployment.Namespace, s.Deployment.Name)
+		}
+		surplusAge = max(surplusAge, age(r.SurplusSince))
+		blockedAge = max(blockedAge, age(r.BlockedSince))
 	}
 	gauge(oldestSurplus, surplusAge.Seconds())
 	gauge(oldestBlocked, blockedAge.Seconds())

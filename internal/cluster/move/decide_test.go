@@ -9,15 +9,15 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/cluster/gitops"
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
 
 // play carries out decisions until the move is done, and returns its writes.
 func (w *world) play() string {
 	var (
-		c      *course
+		c      *progress
 		writes []string
 	)
 	for range 100 {
@@ -42,12 +42,12 @@ func (w *world) play() string {
 			w.hold(d.setHold.String())
 			w.deployment.ManagedFields = nil
 			writes = append(writes, d.setHold.String())
-		case d.liftHold:
+		case d.removeHold:
 			delete(w.deployment.Annotations, pair.AnnotationHold)
-			writes = append(writes, "lift")
+			writes = append(writes, "unhold")
 		}
-		if d.course != nil {
-			c = d.course
+		if d.progress != nil {
+			c = d.progress
 		}
 		if d.done {
 			return strings.Join(writes, " ")
@@ -59,7 +59,7 @@ func (w *world) play() string {
 
 func lapsedHold(w *world) {
 	w.hold("handback:4")
-	w.deployment.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: core.HoldManager, Time: &metav1.Time{Time: now.Add(-time.Hour)}}}
+	w.deployment.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: pair.HoldFieldManager, Time: &metav1.Time{Time: now.Add(-time.Hour)}}}
 	w.rollout.CreationTimestamp.Time = now
 }
 
@@ -69,13 +69,13 @@ func TestTheWritesOfAMove(t *testing.T) {
 		arrange func(*world)
 		want    string
 	}{
-		"a handover":            {newWorld(t, pair.Handover, 4, 0), func(*world) {}, "handover:4 r2 d2 r4 d0 conditions lift"},
+		"a handover":            {newWorld(t, pair.Handover, 4, 0), func(*world) {}, "handover:4 r2 d2 r4 d0 conditions unhold"},
 		"a handback":            {newWorld(t, pair.Handback, 0, 4), func(*world) {}, "handback:4 d2 r2 d4 r0"},
 		"resumed":               {newWorld(t, pair.Handback, 2, 2), func(w *world) { w.hold("handback:4") }, "d4 r0"},
 		"resized":               {newWorld(t, pair.Handback, 2, 2), func(w *world) { w.hold("handback:4"); w.Replicas = 2 }, "r1 d1 handback:2 d2 r0"},
 		"under a person's hold": {newWorld(t, pair.Handback, 0, 4), func(w *world) { w.hold("incident") }, "d2 r2 d4 r0"},
 		"under an empty hold":   {newWorld(t, pair.Handback, 0, 4), func(w *world) { w.hold("") }, "d2 r2 d4 r0"},
-		"after an earlier one":  {newWorld(t, pair.Handback, 0, 4), lapsedHold, "lift handback:4 d2 r2 d4 r0"},
+		"after an earlier one":  {newWorld(t, pair.Handback, 0, 4), lapsedHold, "unhold handback:4 d2 r2 d4 r0"},
 		"a dry run":             {newWorld(t, pair.Handback, 0, 4), func(w *world) { lapsedHold(w); w.DryRun = true }, ""},
 	} {
 		c.arrange(c.world)
@@ -105,7 +105,7 @@ func TestWhatIsSaidBeforeAMoveStarts(t *testing.T) {
 		"a held handback that was cut short": {pair.Handback, func(w *world) {
 			w.hold("incident")
 			*w.deployment.Spec.Replicas = 2
-			w.deployment.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: pair.RestoreFieldManager, FieldsV1: core.OnlyReplicas}}
+			w.deployment.ManagedFields = []metav1.ManagedFieldsEntry{{Manager: pair.RestoreFieldManager, FieldsV1: ownership.OnlyReplicas}}
 		}, "a move may be under way"},
 		"autoscalers unread":   {pair.Handover, func(w *world) { w.snapshot.Unread = forbidden }, "an autoscaler cannot be ruled out"},
 		"Argo Rollouts drains": {pair.Handover, func(w *world) { w.rollout.Spec.WorkloadRef.ScaleDown = pair.OnSuccess }, "Argo Rollouts is draining"},
@@ -177,7 +177,7 @@ func TestAMoveStopsWhenWhatItLeftHasChanged(t *testing.T) {
 		}
 		w.hold(begun.setHold.String())
 		change(w)
-		if _, err := w.decide(w.layout(), begun.course, now); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := w.decide(w.layout(), begun.progress, now); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

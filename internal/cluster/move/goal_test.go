@@ -23,7 +23,8 @@ func TestTheTotalOfAHandover(t *testing.T) {
 		"a hold that the pods have outgrown": {"handback:10", 20, 10, 0, 20, 20},
 	} {
 		w := newWorld(t, pair.Handover, c.deployment, c.rollout)
-		if w.Replicas = c.flag; c.hold != "" {
+		w.Replicas = c.flag
+		if c.hold != "" {
 			w.hold(c.hold)
 		}
 		wanted, sizedFor, err := w.total(w.layout())

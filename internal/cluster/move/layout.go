@@ -11,6 +11,7 @@ import (
 
 	"github.com/standdown/standdown/internal/cluster/gitops"
 	"github.com/standdown/standdown/internal/cluster/live"
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/cluster/plan"
 	"github.com/standdown/standdown/internal/pair"
 )
@@ -41,7 +42,7 @@ func newLayout(w live.Workload, argo gitops.ArgoCD, direction pair.Direction) la
 		// A status knows of minReadySeconds but lags; the pods themselves do not lag.
 		var ready int32
 		for _, pod := range w.Pods[o.GetUID()] {
-			if serving(&pod) {
+			if isReady(&pod) {
 				ready++
 			}
 		}
@@ -58,14 +59,14 @@ func newLayout(w live.Workload, argo gitops.ArgoCD, direction pair.Direction) la
 	slices.SortStableFunc(rollouts, func(a, b Pool) int { return a.rollout.CreationTimestamp.Compare(b.rollout.CreationTimestamp.Time) })
 
 	l := layout{Workload: w, direction: direction, old: rollouts, target: deployment}
-	// A handover to any other number of Rollouts is refused.
+	// refusePair stops a handover that has no Rollout, or several.
 	if direction == pair.Handover && len(rollouts) == 1 {
 		l.old, l.target = []Pool{deployment}, rollouts[0]
 	}
 	return l
 }
 
-func serving(pod *corev1.Pod) bool {
+func isReady(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
@@ -74,12 +75,18 @@ func serving(pod *corev1.Pod) bool {
 // personsHold returns the hold if no move wrote it, or nil.
 func (l layout) personsHold() *string {
 	hold, held := l.Hold()
-	if _, ours := l.Move(); !held || ours {
+	_, ofMove := l.Move()
+	if !held || ofMove {
 		return nil
 	}
 	return &hold
 }
 
+func (l layout) holdWriter() string {
+	return ownership.WriterOf(l.Deployment, "metadata", "annotations", pair.AnnotationHold)
+}
+
+// holdHasLapsed reports whether the annotation is left over from a move that was about other Rollouts.
 func (l layout) holdHasLapsed() bool {
 	_, set := l.Deployment.Annotations[pair.AnnotationHold]
 	_, held := l.Hold()
@@ -97,6 +104,8 @@ func (l layout) state(sizedFor int32) plan.State {
 	return s
 }
 
+func (l layout) oldSize() int32 { return l.state(0).OldSize() }
+
 // sized returns the pools as they are in a state of the planner's.
 func (l layout) sized(s plan.State) []Pool {
 	pools := l.pools()
@@ -106,8 +115,8 @@ func (l layout) sized(s plan.State) []Pool {
 	return pools
 }
 
-// leaving counts the pods that are terminating or about to be, which hold quota until they are gone.
-func (l layout) leaving() (count int) {
+// terminatingPods counts the pods that are terminating or about to be, which use quota until they are gone.
+func (l layout) terminatingPods() (count int) {
 	terminating := func(owner types.UID) (n int) {
 		for _, pod := range l.Pods[owner] {
 			if pod.DeletionTimestamp != nil {
@@ -119,6 +128,7 @@ func (l layout) leaving() (count int) {
 	for _, pool := range l.pools() {
 		count += max(terminating(pool.uid), len(l.Pods[pool.uid])-int(pool.Size))
 	}
+	// Pods whose ReplicaSet is gone have no owner.
 	return count + terminating("")
 }
 

@@ -3,18 +3,19 @@ package move
 import (
 	"slices"
 
-	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/cluster/plan"
 	"github.com/standdown/standdown/internal/pair"
 )
 
 func (o Options) refusePair(l layout) error {
 	namespace, name := l.Deployment.Namespace, l.Deployment.Name
-	// A handback leaves the hold standing, so it can go on under it.
-	if hold := l.personsHold(); hold != nil && l.direction == pair.Handover {
+	// A handback leaves a person's hold as it is, so only a handover is refused.
+	hold := l.personsHold()
+	if hold != nil && l.direction == pair.Handover {
 		return stopf("Deployment %s is held: %s set %s to %q. A handover would scale it down; once it may, run %s", name,
-			core.WriterOf(l.Deployment, "metadata", "annotations", pair.AnnotationHold), pair.AnnotationHold, *hold,
-			o.Commands.Kubectl(namespace, "annotate", "deployment", name, pair.AnnotationHold+"-"))
+			l.holdWriter(), pair.AnnotationHold, *hold,
+			o.Commands.Standdown(namespace, "unhold", name))
 	}
 	if l.direction == pair.Handover && len(l.Rollouts) == 0 {
 		return stopf("no Rollout refers to Deployment %s; create one with scaleDown: never and no replicas first", name)
@@ -32,7 +33,7 @@ func (o Options) refusePair(l layout) error {
 	return nil
 }
 
-func refuseRelease(l layout) error {
+func refuseMidRelease(l layout) error {
 	if r := l.FirstRollout((*pair.Rollout).MidRelease); r != nil {
 		return stopf("Rollout %s is in the middle of a release, so the Deployment's template is not the stable one; "+
 			"promote the release, or put the stable template back, first", r.Name)
@@ -61,23 +62,25 @@ func refuseAutoscalers(l layout, steps []plan.State) error {
 	return nil
 }
 
-// undone stops a move whose steps someone reverses, since a fight could take pods away.
-func undone(l layout, c *course) error {
-	if c == nil {
+// refuseIfUndone stops a move whose steps someone reverses, since a fight could take pods away.
+func refuseIfUndone(l layout, p *progress) error {
+	if p == nil {
 		return nil
 	}
-	if hold, set := l.Deployment.Annotations[pair.AnnotationHold]; !set || hold != c.hold(l.direction) {
+	hold, set := l.Deployment.Annotations[pair.AnnotationHold]
+	if !set || hold != p.hold(l.direction) {
 		return stopf("stopped: %s on Deployment %s was removed or changed (by %s); to resume, run the same command with --replicas %d",
-			pair.AnnotationHold, l.Deployment.Name, core.WriterOf(l.Deployment, "metadata", "annotations", pair.AnnotationHold), c.goal.Total)
+			pair.AnnotationHold, l.Deployment.Name, l.holdWriter(), p.goal.Total)
 	}
 	pools := l.pools()
 	for _, pool := range pools {
-		switch left, known := c.sizes[pool.uid]; {
-		case !known || len(pools) != len(c.sizes):
-			return stopf("stopped: the Rollouts of Deployment %s changed during the move; %s", l.Deployment.Name, c.howToResume())
-		case left != pool.Size:
+		size, known := p.sizes[pool.uid]
+		switch {
+		case !known || len(pools) != len(p.sizes):
+			return stopf("stopped: the Rollouts of Deployment %s changed during the move; %s", l.Deployment.Name, p.howToResume())
+		case size != pool.Size:
 			return stopf("stopped: %s undid a step by setting %s from %d to %d; keep it from writing that count (for Argo CD, turn self-heal off), and %s",
-				core.Writer(pool.object), pool.Name, left, pool.Size, c.howToResume())
+				ownership.Writer(pool.object), pool.Name, size, pool.Size, p.howToResume())
 		}
 	}
 	return nil

@@ -25,10 +25,10 @@ type Options struct {
 	Direction pair.Direction
 	// Replicas is the number of pods wanted in all, or 0 for the default.
 	Replicas int32
-	// Percentages are of that number.
+	// A percentage among these is one of Replicas.
 	Partition, MaxSurge, MaxUnavailable intstr.IntOrString
 	ReleaseServices, DryRun             bool
-	// Commands spells those that messages suggest.
+	// Commands spells the commands that messages suggest.
 	Commands paste.Commands
 }
 
@@ -48,9 +48,9 @@ type mover struct {
 	key      client.ObjectKey
 	listener Listener
 
-	// course is nil until the move has begun, and argo until it has been read.
-	course *course
-	argo   *gitops.ArgoCD
+	// progress is nil until the move has begun, and argo until it has been read.
+	progress *progress
+	argo     *gitops.ArgoCD
 	// pools are as they were last seen.
 	pools  []Pool
 	warned bool
@@ -72,6 +72,7 @@ func Run(ctx context.Context, cluster *live.Cluster, key client.ObjectKey, o Opt
 		case errors.As(err, &stop{}), live.Refusal(err), apierrors.IsNotFound(err):
 			return err
 		case ctx.Err() != nil:
+			// The Sleep below ends at once, and the error says where the move stands.
 		case err == nil && d.waitFor == "":
 			continue
 		case err == nil:
@@ -79,24 +80,25 @@ func Run(ctx context.Context, cluster *live.Cluster, key client.ObjectKey, o Opt
 		case apierrors.IsConflict(err):
 			waitFor = "other writers to pause"
 		case m.pools == nil || m.DryRun:
+			// Nothing has been written, so there is no move to see through.
 			return err
 		default:
-			m.forget()
+			m.beginAgain()
 			waitFor = fmt.Sprintf("the API server (%v)", err)
 		}
 		if ctx.Err() == nil {
 			listener.Waiting(m.pools, waitFor)
 		}
 		if !live.Sleep(ctx, live.PollInterval/2) {
-			return fmt.Errorf("%w while waiting for %s; %s; %s", context.Cause(ctx), waitFor, Describe(m.pools), m.course.howToResume())
+			return fmt.Errorf("%w while waiting for %s; %s; %s", context.Cause(ctx), waitFor, Describe(m.pools), m.progress.howToResume())
 		}
 	}
 }
 
-// forget has the move begin again. A write that got no answer may have been made, so what is there next is not someone's undoing.
-func (m *mover) forget() {
-	if m.course != nil {
-		m.Replicas, m.course = m.course.goal.Total, nil
+// beginAgain drops the progress. A write that got no answer may have been made, and must not be taken for another writer's.
+func (m *mover) beginAgain() {
+	if m.progress != nil {
+		m.Replicas, m.progress = m.progress.goal.Total, nil
 	}
 }
 
@@ -110,14 +112,14 @@ func (m *mover) turn(ctx context.Context) (decision, error) {
 	}
 	l := newLayout(w, *m.argo, m.Direction)
 	m.pools = l.pools()
-	d, err := m.decide(l, m.course, time.Now())
+	d, err := m.decide(l, m.progress, time.Now())
 	if err != nil {
 		return d, err
 	}
 	return d, m.apply(ctx, l, d)
 }
 
-// apply makes a decision's writes, each of which holds only on what was seen.
+// apply makes a decision's writes, each of which fails if its object has changed since it was read.
 func (m *mover) apply(ctx context.Context, l layout, d decision) error {
 	if !m.warned && len(d.warnings) > 0 {
 		m.warned = true
@@ -128,13 +130,13 @@ func (m *mover) apply(ctx context.Context, l layout, d decision) error {
 	if err := m.cluster.WriteConditions(ctx, l.Deployment, d.conditions); err != nil {
 		return err
 	}
-	if d.release != nil {
+	if d.strategy != nil {
 		// Printed first, so that no interruption loses the old strategy.
-		m.listener.Did(d.release.text)
-		if err := m.cluster.ReplaceStrategy(ctx, d.release.rollout, json.RawMessage(plainStrategy)); err != nil {
+		m.listener.Did(d.strategy.text)
+		if err := m.cluster.ReplaceStrategy(ctx, d.strategy.rollout, json.RawMessage(plainStrategy)); err != nil {
 			return err
 		}
-		m.course.released[d.release.rollout.UID] = true
+		m.progress.replaced[d.strategy.rollout.UID] = true
 	}
 	for _, s := range d.scales {
 		if err := m.scale(ctx, l, s); err != nil {
@@ -142,13 +144,13 @@ func (m *mover) apply(ctx context.Context, l layout, d decision) error {
 		}
 	}
 	// The hold takes a new total last, so that a resize that is cut short is made again.
-	if d.setHold != nil || d.liftHold {
+	if d.setHold != nil || d.removeHold {
 		if err := m.cluster.SetHold(ctx, l.Deployment, d.setHold); err != nil {
 			return err
 		}
 	}
-	if d.course != nil {
-		m.course = d.course
+	if d.progress != nil {
+		m.progress = d.progress
 	}
 	for _, line := range d.lines {
 		m.listener.Did(line)
@@ -161,14 +163,14 @@ func (m *mover) scale(ctx context.Context, l layout, s scale) (err error) {
 	case s.rollout != nil:
 		err = m.cluster.ScaleRollout(ctx, s.rollout, s.to)
 	case m.Direction == pair.Handback:
-		l.Deployment.ResourceVersion, err = m.cluster.HandBack(ctx, l.Deployment, s.to)
+		l.Deployment.ResourceVersion, err = m.cluster.ScaleForGit(ctx, l.Deployment, s.to)
 	default:
 		l.Deployment.ResourceVersion, err = m.cluster.ScaleDeployment(ctx, l.Deployment, s.to)
 	}
 	if err != nil {
 		return err
 	}
-	m.course.sizes[s.uid] = s.to
+	m.progress.sizes[s.uid] = s.to
 	m.listener.Did(describeScales([]scale{s}))
 	return nil
 }

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
-	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -41,8 +41,8 @@ func namedServices(r *pair.Rollout) []string {
 	}, func(name string) bool { return name == "" })
 }
 
-// holdingServices returns the Rollouts that have to let go of Services before a handback.
-func (l layout) holdingServices() (rollouts []*pair.Rollout) {
+// namingServices returns the Rollouts whose strategy names a Service, which has to end before a handback.
+func (l layout) namingServices() (rollouts []*pair.Rollout) {
 	for _, pool := range l.old {
 		if pool.rollout != nil && len(namedServices(pool.rollout)) > 0 {
 			rollouts = append(rollouts, pool.rollout)
@@ -56,27 +56,27 @@ func selects(selector, podLabels map[string]string) bool {
 	return len(selector) > 0 && labels.SelectorFromValidatedSet(selector).Matches(labels.Set(podLabels))
 }
 
-// stranded returns the Services that serve the Rollouts and would not select the Deployment's pods:
-// those that Argo Rollouts will release, and those that need a person.
-func (l layout) stranded() (held, stuck []string) {
+// rolloutOnlyServices returns the Services that serve the Rollouts and would not select the Deployment's pods.
+// Argo Rollouts has pinned some to its pods, and unpins them once no strategy names them. The mismatched need a person.
+func (l layout) rolloutOnlyServices() (pinned, mismatched []string) {
 	template := l.Deployment.Spec.Template.Labels
 	for _, service := range l.Services {
 		selector := service.Spec.Selector
 		if selects(selector, template) {
 			continue
 		}
-		own := maps.Clone(selector)
-		delete(own, pair.LabelPodHash)
-		holder, managed := service.Annotations[pair.AnnotationManagedBy]
-		ours := l.FirstRollout(func(r *pair.Rollout) bool { return r.Name == holder }) != nil
+		unpinned := maps.Clone(selector)
+		delete(unpinned, pair.LabelPodHash)
+		pinnedBy, managed := service.Annotations[pair.AnnotationManagedBy]
+		byThisPair := l.FirstRollout(func(r *pair.Rollout) bool { return r.Name == pinnedBy }) != nil
 		switch {
-		case managed && selects(own, template) && (ours || len(l.Rollouts) == 0):
-			held = append(held, service.Name)
-		case ours || l.selectsARolloutPod(selector):
-			stuck = append(stuck, service.Name)
+		case managed && selects(unpinned, template) && (byThisPair || len(l.Rollouts) == 0):
+			pinned = append(pinned, service.Name)
+		case byThisPair || l.selectsARolloutPod(selector):
+			mismatched = append(mismatched, service.Name)
 		}
 	}
-	return held, stuck
+	return pinned, mismatched
 }
 
 func (l layout) selectsARolloutPod(selector map[string]string) bool {
@@ -90,18 +90,21 @@ func (o Options) refuseServices(l layout) error {
 		return nil
 	}
 	for i := range l.Rollouts {
-		if rule := l.Rollouts[i].DestinationRule(); rule != "" {
+		rule := l.Rollouts[i].DestinationRule()
+		if rule != "" {
 			return stopf("Rollout %s routes by the subsets of DestinationRule %s, which select only its own pods; "+
 				"take trafficRouting out of its strategy and %s out of the subsets first", l.Rollouts[i].Name, rule, pair.LabelPodHash)
 		}
 	}
-	if _, stuck := l.stranded(); len(stuck) > 0 {
+	_, mismatched := l.rolloutOnlyServices()
+	if len(mismatched) > 0 {
 		return stopf("Service %s selects a Rollout's pods by labels that the Deployment's template lacks; change its selector to labels that both have",
-			strings.Join(stuck, ", "))
+			strings.Join(mismatched, ", "))
 	}
-	if holding := l.holdingServices(); len(holding) > 0 && !o.ReleaseServices {
-		return stopf("Rollout %s holds Service %s, which would not select the Deployment's pods; stop naming it in the strategy, or pass --release-services",
-			holding[0].Name, strings.Join(namedServices(holding[0]), ", "))
+	naming := l.namingServices()
+	if len(naming) > 0 && !o.ReleaseServices {
+		return stopf("Rollout %s pins Service %s, which would not select the Deployment's pods; stop naming it in the strategy, or pass --release-services",
+			naming[0].Name, strings.Join(namedServices(naming[0]), ", "))
 	}
 	for _, pool := range l.old {
 		if pool.sync.SelfHeals() && len(namedServices(pool.rollout)) > 0 {
@@ -111,39 +114,41 @@ func (o Options) refuseServices(l layout) error {
 	return nil
 }
 
-// servicesFirst reports ready once every Service selects the Deployment's pods. That has to come
+// unpinServices reports ready once every Service selects the Deployment's pods. That has to come
 // before any is created, because load balancers inject readiness gates only at creation.
-func (o Options) servicesFirst(l layout, c *course) (d decision, ready bool, err error) {
+func (o Options) unpinServices(l layout, p *progress) (d decision, ready bool, err error) {
 	if err := o.refuseServices(l); err != nil {
 		return d, false, err
 	}
-	if holding := l.holdingServices(); len(holding) > 0 {
-		r := holding[0]
-		if c.released[r.UID] {
+	naming := l.namingServices()
+	if len(naming) > 0 {
+		r := naming[0]
+		if p.replaced[r.UID] {
 			return d, false, stopf("stopped: %s undid a step by putting the strategy of Rollout %s back; stop naming the Services in git, or turn self-heal off, then run the same command",
-				core.WriterOf(r, "spec", "strategy"), r.Name)
+				ownership.WriterOf(r, "spec", "strategy"), r.Name)
 		}
-		d.release, err = releaseOf(r)
+		d.strategy, err = replacementFor(r)
 		return d, false, err
 	}
-	if held, _ := l.stranded(); len(held) > 0 {
-		return decision{waitFor: "Argo Rollouts to release Service " + strings.Join(held, ", ")}, false, nil
+	pinned, _ := l.rolloutOnlyServices()
+	if len(pinned) > 0 {
+		return decision{waitFor: "Argo Rollouts to unpin Service " + strings.Join(pinned, ", ")}, false, nil
 	}
 	return d, true, nil
 }
 
-// release is a Rollout whose strategy is to be replaced, with the text that keeps the old one.
-type release struct {
+// strategyReplacement is a Rollout that is to get the plainStrategy, with a text that shows the old one.
+type strategyReplacement struct {
 	rollout *pair.Rollout
 	text    string
 }
 
-func releaseOf(r *pair.Rollout) (*release, error) {
+func replacementFor(r *pair.Rollout) (*strategyReplacement, error) {
 	was, err := yaml.Marshal(struct {
 		Strategy json.RawMessage `json:"strategy"`
 	}{r.Spec.Strategy})
 	if err != nil {
 		return nil, stopf("the strategy of Rollout %s: %w", r.Name, err)
 	}
-	return &release{r, "release the Services of Rollout " + r.Name + " by replacing this with `canary: {}`:\n" + strings.TrimSpace(string(was))}, nil
+	return &strategyReplacement{r, "unpin the Services of Rollout " + r.Name + " by replacing this with `canary: {}`:\n" + strings.TrimSpace(string(was))}, nil
 }

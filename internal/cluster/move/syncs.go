@@ -18,13 +18,14 @@ func (l layout) writer(pool Pool) string {
 	return pair.FieldManager
 }
 
-// atOddsWithGit returns the pools that some step gives a count which may not be git's.
-func (l layout) atOddsWithGit(steps []plan.State) (pools []Pool) {
+// differingFromGit returns the pools that some step gives a count which may not be git's.
+func (l layout) differingFromGit(steps []plan.State) (pools []Pool) {
 	for i, pool := range l.pools() {
-		if slices.ContainsFunc(steps, func(s plan.State) bool {
+		differs := func(s plan.State) bool {
 			size := l.sized(s)[i].Size
 			return size != pool.Size && (pool.sync.Count == nil || size != *pool.sync.Count)
-		}) {
+		}
+		if slices.ContainsFunc(steps, differs) {
 			pools = append(pools, pool)
 		}
 	}
@@ -34,13 +35,13 @@ func (l layout) atOddsWithGit(steps []plan.State) (pools []Pool) {
 // refuseSelfHeal refuses a move whose budget self-heal would break: it takes new pods away after old ones have gone for them.
 func refuseSelfHeal(l layout, steps []plan.State) error {
 	// With no old pod there is nothing to lose, and a Deployment at 0 is an emergency.
-	if l.state(0).OldSize() == 0 {
+	if l.oldSize() == 0 {
 		return nil
 	}
-	for _, pool := range l.atOddsWithGit(steps) {
-		if pool.sync.ShowsHealing(l.writer(pool)) {
+	for _, pool := range l.differingFromGit(steps) {
+		if pool.sync.HealsByKnownRules(l.writer(pool)) {
 			return stopf("%s has self-heal on and git declares the count of %s, so it would undo each step; turn self-heal off for the move, or %s",
-				pool.sync, pool.Name, l.keepSyncsOff(pool))
+				pool.sync, pool.Name, l.howToStopSyncs(pool))
 		}
 	}
 	return nil
@@ -48,12 +49,13 @@ func refuseSelfHeal(l layout, steps []plan.State) error {
 
 // warnOfSyncs tells of a self-heal that cannot be ruled out, and of a sync that would empty the side that the pods move to.
 func warnOfSyncs(l layout, steps []plan.State) (warnings []string) {
-	for _, pool := range l.atOddsWithGit(steps) {
+	for _, pool := range l.differingFromGit(steps) {
 		if pool.sync.Heals(l.writer(pool)) == gitops.No {
 			continue
 		}
 		warning := fmt.Sprintf("%s may put the count of %s back during the move, and pods would then be missing; see that it does not", pool.sync, pool.Name)
-		if unread := cmp.Or(pool.sync.Unread, pool.sync.SettingsUnread()); unread != nil {
+		unread := cmp.Or(pool.sync.Unread, pool.sync.SettingsUnread())
+		if unread != nil {
 			warning = fmt.Sprintf("cannot tell whether %s has self-heal on, which would undo a step and leave pods missing: %v", pool.sync, unread)
 		}
 		if !slices.Contains(warnings, warning) {
@@ -72,13 +74,13 @@ func warnOfSyncs(l layout, steps []plan.State) (warnings []string) {
 		harm = fmt.Sprintf("would set %s back to %d", l.target.Name, *sync.Count)
 	}
 	return append(warnings, fmt.Sprintf("until replicas: %d is committed, any sync by %s %s, and take away the pods that have moved; allow none until then, or first %s",
-		final, sync, harm, l.keepSyncsOff(l.target)))
+		final, sync, harm, l.howToStopSyncs(l.target)))
 }
 
-// keepSyncsOff says how to keep syncs from writing a pool's count.
-func (l layout) keepSyncsOff(pool Pool) string {
+// howToStopSyncs says how to keep syncs from writing a pool's count.
+func (l layout) howToStopSyncs(pool Pool) string {
 	switch {
-	// Taking a count out of a manifest resets it to 1, which is harmless only now.
+	// Taking a count out of a manifest resets it to 1, which is harmless only while the Rollout has no more than that.
 	case pool.rollout != nil && pool.uid == l.target.uid && pool.Size <= 1 && pool.sync.Declares == gitops.Yes:
 		return "take replicas out of the Rollout's manifest"
 	case pool.sync.Kind == gitops.KindApplication:

@@ -30,7 +30,10 @@ func (c Commands) Kubectl(namespace string, args ...string) string {
 func ArgoCD(args ...string) string { return line("argocd", args) }
 
 func (c Commands) spell(program, namespace string, args []string) string {
-	return line(program, slices.Concat(args, []string{"-n", namespace}, c.Flags))
+	if namespace != "" {
+		args = slices.Concat(args, []string{"-n", namespace})
+	}
+	return line(program, slices.Concat(args, c.Flags))
 }
 
 var plainWord = regexp.MustCompile(`^[\w@%+=:,./-]+$`)

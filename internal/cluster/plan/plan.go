@@ -81,7 +81,8 @@ func Step(s State, g Goal) State {
 	case s.New.Size < g.Partition && old+s.New.Size < g.Total+g.Surge:
 		next.New.Size = min(g.Partition, g.Total+g.Surge-old)
 	default:
-		next.shrink(max(0, min(excess(s, g), old+s.New.Available-g.Floor())))
+		aboveFloor := old + s.New.Available - g.Floor()
+		next.shrink(max(0, min(excess(s, g), aboveFloor)))
 	}
 	return next
 }
@@ -97,7 +98,8 @@ func Steps(s State, g Goal) (steps []State) {
 		if next.Equal(s) {
 			return steps
 		}
-		steps, s = append(steps, next), next
+		steps = append(steps, next)
+		s = next
 	}
 }
 

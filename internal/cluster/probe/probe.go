@@ -1,4 +1,5 @@
-// Package probe finds out whether the guard is in force, and whether a controller is running.
+// Package probe finds out whether the guard is in force. It also reads and writes the controller's lease,
+// which shows whether one is running, its scope and a pause.
 //
 // The API server skips in silence a webhook that it cannot reach. So each of the guard's configurations
 // has a second webhook, with the same Service and authority, that matches only a Lease with the guard's
@@ -26,7 +27,7 @@ import (
 // label has the guard's name, so that two guards do not answer for each other.
 const label = pair.Prefix + "probe"
 
-// timeout is above the sum of the webhooks' own.
+// timeout is above the sum of the two probe webhooks' own.
 const timeout = 20 * time.Second
 
 // webhooks are named for what they guard.

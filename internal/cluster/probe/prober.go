@@ -19,7 +19,7 @@ const (
 	retryInterval = 5 * time.Second
 )
 
-// Prober probes one guard without end, and keeps the metric.
+// Prober probes one guard without end, and sets the metric.
 type Prober struct {
 	Client          kubernetes.Interface
 	Namespace, Name string
@@ -46,6 +46,7 @@ func (p Prober) Start(ctx context.Context) error {
 			unreached = webhooks
 			p.Log.Error(err, "cannot tell whether the guard is in force")
 		case !first && slices.Equal(unreached, last):
+			// Only a change is logged.
 		case len(unreached) > 0:
 			p.Log.Info("the guard is not in force: the API server does not reach it", "webhooks", unreached)
 		default:

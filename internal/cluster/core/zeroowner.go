@@ -1,0 +1,45 @@
+package core
+
+import (
+	"github.com/standdown/standdown/internal/cluster/ownership"
+	"github.com/standdown/standdown/internal/pair"
+)
+
+// ownerOfZero returns the field manager that should own a count of 0 instead of its present one, or
+// "". Argo CD ignores the field while standdown owns it, which is right only while the pair drains.
+func (t *stepper) ownerOfZero() string {
+	d, present := t.Deployment, t.withoutTerminating()
+	if t.Replicas() > 0 || storedStandby(t.Snapshot) == nil || !t.enforcing() || t.onHold() {
+		return ""
+	}
+	foreign := ownership.OwnedBy(d, func(e ownership.Entry) bool { return !ownership.FromManifest(d, e) && !ownership.IsClaim(e) })
+	drains := t.standby.Phase != Idle && present.managed()
+	switch {
+	case !drains && t.zeroIsHidden() && (!present.shouldBeAtZero() || t.gitSaysZero()):
+		return pair.RestoreFieldManager
+	case !drains:
+		return ""
+	case ownership.AppliedUnforced(d):
+		// A write as standdown leaves such a count with no owner, so that the next apply meets no conflict.
+		if foreign {
+			return pair.FieldManager
+		}
+		return ""
+	case ownership.OwnedBy(d, isStanddown) || (!foreign && len(ownership.Owners(d)) > 0):
+		return ""
+	default:
+		return pair.FieldManager
+	}
+}
+
+func isStanddown(e ownership.Entry) bool { return e.Manager == pair.FieldManager }
+
+func (in input) zeroIsHidden() bool {
+	return in.Replicas() == 0 && ownership.OwnedBy(in.Deployment, ownership.HidesFromGit)
+}
+
+// zeroOrLoweredByDrainer counts a lower count with no owner too: that is what a drain leaves under a tool that does not force.
+func (in input) zeroOrLoweredByDrainer() bool {
+	unowned := len(ownership.Owners(in.Deployment)) == 0 && in.Replicas() < in.standby.Asked.Replicas && in.standby.Needed == 0
+	return in.Replicas() == 0 || in.draining || unowned || ownership.OwnedBy(in.Deployment, ownership.IsDrainer)
+}

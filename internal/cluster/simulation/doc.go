@@ -1,0 +1,28 @@
+// Package simulation holds only tests. They play one seeded history in two model clusters, a plain
+// one and one with standdown, and judge the second by the first and by what git asks for.
+//
+// Read the files in this order:
+//
+//   - simulation: the test, and how a failure is cut down and printed.
+//   - stories: histories that are always played.
+//   - history, moves: what a seed stands for, and what people can do.
+//   - run, world: the two clusters side by side, and the clock.
+//   - fields, apiserver: objects, field ownership and admission.
+//   - tools, deployments, rollouts, replicasets, autoscaler: the programs that act in a cluster.
+//   - objects, product: the model as Kubernetes objects, and every call into standdown.
+//   - ledger, oracle_floor, oracle_end, oracle_writes: the judges. They never ask standdown anything.
+//
+// Where an oracle allows less than git asks for, or more, a comment there says which rule or which
+// ambiguity is the reason. A failure is never mended by an allowance that has neither.
+//
+// SIMULATION_SEEDS=5000 plays more seeds, and SIMULATION_SEED=17 plays one.
+//
+// Some histories still fail: 14 of the 2,000 seeds from 100000 on. Most are of these kinds:
+//
+//   - The deploy tool never sends git's count, as under ApplyOutOfSyncOnly, so an older one is restored.
+//   - A sync lowers the count during the way back's rolling update, and Kubernetes cuts old and new pods alike.
+//   - Argo Rollouts drains while standdown is away, or in the same second as another write.
+//   - An oracle expects a drain to be blocked by pods that are not available yet.
+//
+// Services, traffic routers, blue-green previews, quotas and caches that lag are not modelled.
+package simulation
