@@ -40,6 +40,7 @@ linters:
           list-mode: lax
           files: ["**/internal/render/**", "**/transform/*.go", "**/cmp/*.go", "!$test"]
           allow:
+            - github.com/standdown/standdown/internal/argocd
             - github.com/standdown/standdown/internal/pair
             - github.com/standdown/standdown/internal/render/
             - github.com/standdown/standdown/transform
@@ -47,23 +48,38 @@ linters:
             - &module {pkg: github.com/standdown/standdown/, desc: "imports run one way: see docs/contributing.md"}
             - &clients {pkg: k8s.io/client-go, desc: this package has no access to a cluster}
             - &runtime {pkg: sigs.k8s.io/controller-runtime, desc: this package has no access to a cluster}
+        boundary:
+          files: ["**/internal/render/**", "**/transform/*.go", "**/cmp/*.go", "!**/internal/render/boundary/*.go", "!$test"]
+          deny:
+            - {pkg: os/exec, desc: only internal/render/boundary starts a process}
         cluster-half:
           list-mode: lax
           files: ["**/internal/cluster/**", "**/hooks/*.go", "**/controller/*.go", "!$test", "!**/e2e/**"]
           allow:
+            - github.com/standdown/standdown/internal/argocd
             - github.com/standdown/standdown/internal/pair
             - github.com/standdown/standdown/internal/cluster/
           deny: [*module]
         leaves:
           list-mode: lax
-          files: ["**/internal/pair/*.go", "**/internal/render/finding/*.go", "**/internal/render/manifest/*.go", "!$test"]
+          files: ["**/internal/argocd/*.go", "**/internal/pair/*.go", "**/internal/render/manifest/*.go", "!$test"]
+          deny: [*module, *clients, *runtime]
+        findings:
+          list-mode: lax
+          files: ["**/internal/render/finding/*.go", "!$test"]
+          allow:
+            - github.com/standdown/standdown/internal/argocd
           deny: [*module]
         pure:
           list-mode: lax
-          files: ["**/internal/cluster/core/*.go", "**/internal/cluster/plan/*.go", "**/internal/cluster/audit/*.go", "**/internal/cluster/gitops/*.go", "**/internal/cluster/paste/*.go", "**/internal/cluster/metric/*.go", "!$test"]
+          files: ["**/internal/cluster/core/*.go", "**/internal/cluster/ownership/*.go", "**/internal/cluster/report/*.go", "**/internal/cluster/scope/*.go", "**/internal/cluster/plan/*.go", "**/internal/cluster/audit/*.go", "**/internal/cluster/gitops/*.go", "**/internal/cluster/paste/*.go", "**/internal/cluster/metric/*.go", "!$test"]
           allow:
+            - github.com/standdown/standdown/internal/argocd
             - github.com/standdown/standdown/internal/pair
             - github.com/standdown/standdown/internal/cluster/core
+            - github.com/standdown/standdown/internal/cluster/ownership
+            - github.com/standdown/standdown/internal/cluster/report
+            - github.com/standdown/standdown/internal/cluster/scope
             - github.com/standdown/standdown/internal/cluster/gitops
             - github.com/standdown/standdown/internal/cluster/paste
           deny:
@@ -76,6 +92,9 @@ linters:
     rules:
       - path: ^(cmd|e2e|hack|internal/cli)/|_test\.go$
         linters: [forbidigo]
+      # These are deprecated for other programs, and check still needs them.
+      - text: 'SA1019: .*transform\.(Judge|ReadPart|Part|Setting|Verdict) is deprecated'
+        linters: [staticcheck]
       # A test reads better when it names the object that it waits for.
       - path: _test\.go$
         linters: [unparam]

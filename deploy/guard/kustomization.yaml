@@ -1,4 +1,4 @@
-# The controller for every namespace, with the guard.
+# The guard in the mode enforce, for every namespace but kube-system and kube-node-lease.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: standdown
@@ -7,5 +7,7 @@ resources:
   - rbac.yaml
   - service.yaml
   - webhooks.yaml
+configurations:
+  - name-references.yaml
 patches:
   - path: deployment.yaml

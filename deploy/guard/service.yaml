@@ -2,6 +2,8 @@ apiVersion: v1
 kind: Service
 metadata:
   name: standdown-guard
+  # Kustomize moves the webhooks' references with the Service only if it starts in the namespace that they name.
+  namespace: standdown
   labels:
     app.kubernetes.io/name: standdown
 spec:

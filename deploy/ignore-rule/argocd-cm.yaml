@@ -1,6 +1,6 @@
-# Keeps an app Synced while git declares a count and its Deployment is kept at 0.
+# Keeps an app Synced while git declares a count and its Deployment is drained.
 # If argocd-cm has this key already, add both lists to it: a patch replaces the whole value.
-# Leave managedFieldsManagers out if neither the guard nor the controller runs: only they end its hiding of a count.
+# Leave managedFieldsManagers out if neither the guard nor the controller runs: only they show the count to git again.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -9,6 +9,5 @@ data:
   resource.customizations.ignoreDifferences.apps_Deployment: |
     managedFieldsManagers:
       - standdown
-      - rollouts-controller
     jqPathExpressions:
       - select(.metadata.labels["standdown/mode"] == "mark") | .spec.replicas

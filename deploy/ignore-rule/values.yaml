@@ -4,6 +4,5 @@ configs:
     resource.customizations.ignoreDifferences.apps_Deployment: |
       managedFieldsManagers:
         - standdown
-        - rollouts-controller
       jqPathExpressions:
         - select(.metadata.labels["standdown/mode"] == "mark") | .spec.replicas

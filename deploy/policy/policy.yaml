@@ -1,6 +1,6 @@
 # Keeps the live count whenever Argo CD updates a Deployment that git labels as managed.
-# This form is for Kubernetes 1.34 and 1.35, with the feature gate MutatingAdmissionPolicy and the API
-# below turned on. From 1.36, apply ../policy-v1.
+# This form is for Kubernetes 1.34 and 1.35, whose API server needs --feature-gates=MutatingAdmissionPolicy=true
+# and --runtime-config=admissionregistration.k8s.io/v1beta1=true. From 1.36, apply ../policy-v1.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
 metadata:
@@ -16,7 +16,7 @@ spec:
         operations: [UPDATE]
         resources: [deployments]
   matchConditions:
-    # An objectSelector would match the old object too, and so hold the count in the sync that drops the label.
+    # An objectSelector would match the old object too, and so hold back the count in the sync that drops the label.
     - name: incoming-object-is-managed
       expression: object.metadata.?labels[?'standdown/managed'].orValue('') == 'true'
   variables:

@@ -1,5 +1,8 @@
 # The same sidecar, as a patch for the ArgoCD resource of the Argo CD operator or OpenShift GitOps.
 # A patch replaces lists: if your resource sets any of these five, copy the entries into it instead.
+# Put your image's name below, then run:
+#   kubectl -n openshift-gitops patch argocd openshift-gitops --type=merge --patch-file deploy/sidecar/operator.yaml
+# An instance that is not cluster-admin must hold the hooks' rights itself before it can grant them.
 spec:
   repo:
     initContainers:

@@ -1,5 +1,6 @@
 # The same sidecar, as values for the community's argo-cd chart. Helm replaces lists: if your own
 # values set any of these three, copy the entries into them.
+# For remote bases that need a password or token, add values-git-password.yaml.
 standdown:
   # The one place that names the image, for the init container and the hooks.
   image: ""

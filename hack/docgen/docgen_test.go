@@ -40,6 +40,53 @@ func TestEveryCommandHasHelpWithAnExample(t *testing.T) {
 	}
 }
 
+// commandInManual matches one at the start of a line, after a pipe, or between backticks.
+var commandInManual = regexp.MustCompile("(?m)(?:^|^\\$ |\\| |`)standdown ([^`#|>\n]*)")
+
+func TestCommandsInTheManualExistAndTakeTheirFlags(t *testing.T) {
+	t.Chdir("../..")
+	checked := 0
+	for _, page := range pages(t) {
+		for _, line := range commandLines(readPage(t, page)) {
+			cmd, args, err := cli.NewRoot().Find(strings.Fields(line))
+			if err == nil {
+				cmd.InitDefaultHelpFlag()
+				err = cmd.ParseFlags(args)
+			}
+			if err != nil {
+				t.Errorf("%s: standdown %s: %v", page, line, err)
+			}
+			checked++
+		}
+	}
+	if checked < 30 {
+		t.Errorf("only %d commands were found", checked)
+	}
+}
+
+var codeInManual = regexp.MustCompile("(?s)```.*?```|`[^`]+`")
+
+// commandLines returns what follows "standdown" in a page's code. A name in capitals stands for any command.
+func commandLines(page string) (lines []string) {
+	for _, code := range codeInManual.FindAllString(page, -1) {
+		for _, match := range commandInManual.FindAllStringSubmatch(code, -1) {
+			if !strings.HasPrefix(match[1], "COMMAND") {
+				lines = append(lines, match[1])
+			}
+		}
+	}
+	return lines
+}
+
+func pages(t *testing.T) []string {
+	t.Helper()
+	found, err := filepath.Glob("*/*.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return append(found, "README.md")
+}
+
 var (
 	localLink   = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
 	headingLine = regexp.MustCompile(`(?m)^#+ (.*)$`)
@@ -48,11 +95,7 @@ var (
 
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 	t.Chdir("../..")
-	pages, err := filepath.Glob("*/*.md")
-	if err != nil {
-		t.Fatal(err)
-	}
-	for _, page := range append(pages, "README.md") {
+	for _, page := range pages(t) {
 		for _, link := range localLink.FindAllStringSubmatch(readPage(t, page), -1) {
 			target, anchor := page, link[2]
 			if link[1] != "" {

@@ -16,6 +16,7 @@ var generators = map[string]func(present string) (string, error){
 	"plugin.yaml":                func(string) (string, error) { return string(option.PluginYAML()), nil },
 	"docs/reference.md":          func(string) (string, error) { return reference(), nil },
 	"docs/troubleshooting.md":    troubleshooting,
+	"docs/how-it-works.md":       wayBack,
 	"hack/docgen/surface.golden": surface,
 }
 

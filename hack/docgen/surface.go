@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"runtime"
@@ -16,8 +17,8 @@ import (
 	"github.com/standdown/standdown/controller"
 	"github.com/standdown/standdown/hooks"
 	"github.com/standdown/standdown/internal/cli"
-	"github.com/standdown/standdown/internal/cluster/core"
 	"github.com/standdown/standdown/internal/cluster/metric"
+	"github.com/standdown/standdown/internal/cluster/report"
 	"github.com/standdown/standdown/internal/pair"
 	"github.com/standdown/standdown/internal/render/finding"
 	"github.com/standdown/standdown/internal/render/hookspec"
@@ -40,7 +41,8 @@ func surface(pinned string) (string, error) {
 	p.addCommands()
 	p.addNames()
 	p.addFunctions(cmp.Generate, transform.Render, transform.Check, transform.Inspect, hooks.PreSync, hooks.PostSync, controller.Run, controller.AddToManager)
-	if err := p.addHookArguments(); err != nil {
+	p.addFunctions(transform.Judge, transform.ReadPart)
+	if err := errors.Join(p.addHookArguments(), p.addExported(".")); err != nil {
 		return "", err
 	}
 	slices.Sort(p)
@@ -92,7 +94,7 @@ func (p *pins) addNames() {
 	for _, drainer := range drainers() {
 		p.add("drainer %s", drainer)
 	}
-	for _, e := range core.Reasons {
+	for _, e := range report.Reasons {
 		p.add("reason %s", e.Reason)
 	}
 	for _, kind := range finding.Table {
@@ -133,7 +135,7 @@ func (p *pins) addStruct(t reflect.Type) {
 	}
 }
 
-// addHookArguments pins what a rendered Job passes to whichever release its image holds.
+// addHookArguments pins what a rendered Job passes to whichever version its image has.
 func (p *pins) addHookArguments() error {
 	documents, err := hookspec.Set{Deployments: []string{"a", "b"}, Marked: []string{"b"}, PostSync: true, Image: "standdown", Timeout: time.Minute}.Documents()
 	if err != nil {

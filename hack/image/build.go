@@ -14,8 +14,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 )
 
-var platforms = []v1.Platform{{OS: "linux", Architecture: "amd64"}, {OS: "linux", Architecture: "arm64"}}
-
 var config = v1.Config{
 	Entrypoint: []string{"/standdown"},
 	// The kubelet can check runAsNonRoot only against a number.
@@ -26,14 +24,15 @@ var config = v1.Config{
 	},
 }
 
-func buildIndex(ctx context.Context, scratch string) (v1.ImageIndex, error) {
+func buildIndex(ctx context.Context, scratch, version string, architectures []string) (v1.ImageIndex, error) {
 	var index v1.ImageIndex = empty.Index
-	for _, platform := range platforms {
+	for _, architecture := range architectures {
+		platform := v1.Platform{OS: "linux", Architecture: architecture}
 		binary := filepath.Join(scratch, platform.Architecture)
-		if err := compile(ctx, platform, binary); err != nil {
+		if err := compile(ctx, platform, binary, version); err != nil {
 			return nil, fmt.Errorf("compile for %s: %w", platform, err)
 		}
-		image, err := assemble(platform, binary)
+		image, err := assemble(platform, binary, version)
 		if err != nil {
 			return nil, fmt.Errorf("assemble the image for %s: %w", platform, err)
 		}
@@ -42,16 +41,17 @@ func buildIndex(ctx context.Context, scratch string) (v1.ImageIndex, error) {
 	return index, nil
 }
 
-func compile(ctx context.Context, platform v1.Platform, binary string) error {
+func compile(ctx context.Context, platform v1.Platform, binary, version string) error {
 	fmt.Fprintf(os.Stderr, "compiling for %s; the first time takes minutes\n", platform)
-	build := exec.CommandContext(ctx, "go", "build", "-trimpath", "-ldflags=-s -w", "-o", binary, "./cmd/standdown")
+	ldflags := "-ldflags=-s -w -X github.com/standdown/standdown/internal/cli.stampedVersion=" + version
+	build := exec.CommandContext(ctx, "go", "build", "-trimpath", ldflags, "-o", binary, "./cmd/standdown")
 	// The builder's own processor level must not decide which nodes can run the image.
 	build.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+platform.OS, "GOARCH="+platform.Architecture, "GOAMD64=v1", "GOARM64=v8.0")
 	build.Stderr = os.Stderr
 	return build.Run()
 }
 
-func assemble(platform v1.Platform, binary string) (v1.Image, error) {
+func assemble(platform v1.Platform, binary, version string) (v1.Image, error) {
 	// Any user may run it: Kustomize runs a container function as nobody, and OpenShift picks its own.
 	files := []entry{
 		{name: "LICENSE", from: "LICENSE", mode: 0o644},
@@ -67,9 +67,13 @@ func assemble(platform v1.Platform, binary string) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
+	labelled := config.DeepCopy()
+	if version != "" {
+		labelled.Labels["org.opencontainers.image.version"] = version
+	}
 	base := mutate.ConfigMediaType(mutate.MediaType(empty.Image, types.OCIManifestSchema1), types.OCIConfigJSON)
 	base, err = mutate.ConfigFile(base, &v1.ConfigFile{
-		OS: platform.OS, Architecture: platform.Architecture, Created: v1.Time{Time: epoch}, Config: config, RootFS: v1.RootFS{Type: "layers"},
+		OS: platform.OS, Architecture: platform.Architecture, Created: v1.Time{Time: epoch}, Config: *labelled, RootFS: v1.RootFS{Type: "layers"},
 	})
 	if err != nil {
 		return nil, err

@@ -3,35 +3,46 @@
 //
 // It does not use ko, which pulls a base image and puts the binary in /ko-app. This image builds with
 // no network, and users' manifests may name its /standdown.
+// One commit and one version of Go always give the same digest.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"os"
 	"os/signal"
+	"slices"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 )
 
-const archivePath = "dist/standdown.oci.tar"
-
 func main() {
-	push := flag.String("push", "", "push to this REGISTRY/REPOSITORY:TAG instead of writing "+archivePath)
+	push := flag.String("push", "", "push to this REGISTRY/REPOSITORY:TAG instead of writing the archive")
+	archive := flag.String("archive", "dist/standdown.oci.tar", "the OCI archive to write")
+	version := flag.String("version", "", "the version of the binary, and the image's label and tag in the archive")
+	arch := flag.String("arch", "", "build for amd64 or arm64 alone, and not for both")
 	flag.Parse()
-	if err := run(*push); err != nil {
+	if err := run(*push, *archive, *version, *arch); err != nil {
 		fmt.Fprintln(os.Stderr, "image:", err)
 		os.Exit(1)
 	}
 }
 
-func run(push string) (err error) {
+func run(push, archivePath, version, arch string) (err error) {
 	if flag.NArg() > 0 {
 		return fmt.Errorf("unexpected argument %q; name the image with -push", flag.Arg(0))
+	}
+	architectures := []string{"amd64", "arm64"}
+	if arch != "" {
+		if !slices.Contains(architectures, arch) {
+			return fmt.Errorf("cannot build for %q; name amd64 or arm64", arch)
+		}
+		architectures = []string{arch}
 	}
 	if err := os.Chdir(".."); err != nil {
 		return err
@@ -51,7 +62,7 @@ func run(push string) (err error) {
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(scratch)) }()
 
-	index, err := buildIndex(ctx, scratch)
+	index, err := buildIndex(ctx, scratch, version, architectures)
 	if err != nil {
 		return err
 	}
@@ -60,7 +71,7 @@ func run(push string) (err error) {
 		return err
 	}
 	if push == "" {
-		if err := writeArchive(archivePath, index, scratch); err != nil {
+		if err := writeArchive(archivePath, cmp.Or(version, "latest"), index, scratch); err != nil {
 			return fmt.Errorf("write %s: %w", archivePath, err)
 		}
 		fmt.Println(archivePath, digest)

@@ -25,13 +25,13 @@ type entry struct {
 }
 
 // writeArchive writes an OCI image layout that holds the index, as one tar file.
-func writeArchive(path string, index v1.ImageIndex, scratch string) error {
+func writeArchive(path, tag string, index v1.ImageIndex, scratch string) error {
 	dir := filepath.Join(scratch, "layout")
 	images, err := layout.Write(dir, empty.Index)
 	if err != nil {
 		return err
 	}
-	if err := images.AppendIndex(index, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": "latest"})); err != nil {
+	if err := images.AppendIndex(index, layout.WithAnnotations(map[string]string{"org.opencontainers.image.ref.name": tag})); err != nil {
 		return err
 	}
 	var files []entry

@@ -1,3 +1,6 @@
+# A scraper that forces the label "namespace" to the controller's, as OpenShift's does, moves the pair's to
+# "exported_namespace". Each label_replace copies it back. The results keep both, because that scraper forces
+# the label of an alert too, and two alerts with the same labels are an error.
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -7,26 +10,47 @@ spec:
     - name: standdown
       rules:
         - alert: StanddownOrphaned
-          expr: max by (namespace, deployment) (standdown_pair_state{state="Orphaned"})
+          expr: |-
+            max by (namespace, exported_namespace, deployment) (label_replace(standdown_pair_state{state="Orphaned"},
+              "namespace", "$1", "exported_namespace", "(.+)"))
           for: 2m
           labels: {severity: critical}
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.deployment }} is at 0 and its Rollout is gone"
             description: "Nothing serves. Restore the Rollout, or run: standdown handback -n {{ $labels.namespace }} {{ $labels.deployment }}"
         - alert: StanddownDrainBlocked
-          expr: max by (namespace, deployment, state) (standdown_pair_state{state=~"WriteRefused|Contested|RolloutTooSmall"})
+          expr: |-
+            max by (namespace, exported_namespace, deployment, state) (label_replace(standdown_pair_state{state=~"WriteRefused|PolicyRefuses|Contested|RolloutTooSmall"},
+              "namespace", "$1", "exported_namespace", "(.+)"))
           for: 5m
           labels: {severity: warning}
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.deployment }} cannot drain: {{ $labels.state }}"
             description: "For the cause and the next step, run: standdown status -n {{ $labels.namespace }}"
         - alert: StanddownSurplus
-          expr: max by (namespace, deployment) (standdown_surplus_replicas{drainer!="opted-out"}) > 0
+          expr: |-
+            max by (namespace, exported_namespace, deployment) (label_replace(standdown_surplus_replicas{drainer!="opted-out"},
+              "namespace", "$1", "exported_namespace", "(.+)")) > 0
           for: 1h
           labels: {severity: warning}
           annotations:
             summary: "{{ $labels.namespace }}/{{ $labels.deployment }} has run {{ $value }} surplus pods for an hour"
             description: "For the cause and the next step, run: standdown status -n {{ $labels.namespace }}"
+        - alert: StanddownPodsKeptTooLong
+          expr: |-
+            time() - min by (namespace, exported_namespace, deployment) (label_replace(standdown_kept_since_timestamp_seconds,
+              "namespace", "$1", "exported_namespace", "(.+)")) > 600
+          labels: {severity: warning}
+          annotations:
+            summary: "{{ $labels.namespace }}/{{ $labels.deployment }} has run on its old pods for {{ $value | humanizeDuration }}"
+            description: "The way in or back does not finish, because the new pods are not ready. For the cause, run: standdown status -n {{ $labels.namespace }}"
+        - alert: StanddownPaused
+          expr: max(standdown_paused) == 1
+          for: 5m
+          labels: {severity: warning}
+          annotations:
+            summary: standdown is paused
+            description: "It only finishes what it had begun, so releases can double and new removals are unguarded. When the incident is over, run: standdown resume"
         - alert: StanddownDown
           expr: absent(standdown_oldest_surplus_seconds)
           for: 15m

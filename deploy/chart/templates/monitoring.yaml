@@ -8,7 +8,7 @@ kind: PodMonitor
 spec:
   selector:
     matchLabels:
-      {{- include "standdown.labels" . | nindent 6 }}
+      {{- include "standdown.selectorLabels" . | nindent 6 }}
   podMetricsEndpoints:
     - port: metrics
       # Keeps the label "namespace" as the pair's, not the controller's.

@@ -5,7 +5,7 @@ kind: NetworkPolicy
 spec:
   podSelector:
     matchLabels:
-      {{- include "standdown.labels" . | nindent 6 }}
+      {{- include "standdown.selectorLabels" . | nindent 6 }}
   policyTypes: [Ingress, Egress]
   ingress:
     {{- range $port := include "standdown.guarded" . | empty | ternary (list "metrics") (list "guard" "metrics") }}

@@ -1,13 +1,41 @@
-{{- /* There is no caBundle here: the guard or cert-manager writes it, and a placeholder would be applied over it. */ -}}
+{{- /*
+The webhooks are in files/webhooks.yaml. This gives them the Helm release's names and scope.
+There is no caBundle here: the guard or cert-manager writes it, and a placeholder would be applied over it.
+*/ -}}
 {{- if include "standdown.guarded" . }}
 {{- $guard := include "standdown.guardName" . }}
-{{- $excluded := .Values.guard.excludeNamespaces }}
-{{- range list
-  (dict "kind" "Mutating" "resource" "deployments" "operation" "UPDATE" "timeout" 3)
-  (dict "kind" "Validating" "resource" "replicasets" "operation" "DELETE" "timeout" 5) }}
+{{- range $kind, $webhooks := .Files.Get "files/webhooks.yaml" | fromYaml }}
+  {{- range $webhook := $webhooks }}
+    {{- $_ := mergeOverwrite $webhook.clientConfig.service (dict "namespace" $.Release.Namespace "name" $guard "port" $.Values.ports.service) }}
+    {{- $required := $.Values.guard.namespaceLabels }}
+    {{- $excluded := default list $.Values.guard.excludeNamespaces }}
+    {{- $timeout := default $webhook.timeoutSeconds $.Values.guard.timeoutSeconds | int }}
+    {{- /* The probe is a dry run in the guard's own namespace, which need not be in scope. */}}
+    {{- if hasPrefix "/probe/" $webhook.clientConfig.service.path }}
+      {{- $_ := set $webhook.objectSelector.matchLabels "standdown/probe" $guard }}
+      {{- $required = dict }}
+      {{- $excluded = without $excluded $.Release.Namespace }}
+      {{- /* The probe waits 20 seconds for its two webhooks together. */}}
+      {{- $timeout = min $timeout 9 }}
+    {{- end }}
+    {{- $_ := set $webhook "timeoutSeconds" $timeout }}
+
+    {{- /* The values take the place of the file's list of names. The rest of its selector stays. */}}
+    {{- $selector := omit (default dict $webhook.namespaceSelector) "matchExpressions" }}
+    {{- $expressions := list }}
+    {{- with $excluded }}
+      {{- $expressions = list (dict "key" "kubernetes.io/metadata.name" "operator" "NotIn" "values" .) }}
+    {{- end }}
+    {{- range dig "namespaceSelector" "matchExpressions" list $webhook }}
+      {{- if ne .key "kubernetes.io/metadata.name" }}{{ $expressions = append $expressions . }}{{ end }}
+    {{- end }}
+    {{- with $expressions }}{{ $_ := set $selector "matchExpressions" . }}{{ end }}
+    {{- with $required }}{{ $_ := merge $selector (dict "matchLabels" .) }}{{ end }}
+    {{- $_ := set $webhook "namespaceSelector" $selector }}
+  {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
-kind: {{ .kind }}WebhookConfiguration
+kind: {{ $kind }}
 metadata:
   name: {{ $guard }}
   labels:
@@ -18,45 +46,6 @@ metadata:
     {{- if $.Values.guard.certManager }}
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $guard }}
     {{- end }}
-webhooks:
-  - name: {{ .resource }}.guard.standdown
-    clientConfig:
-      service: {namespace: {{ quote $.Release.Namespace }}, name: {{ $guard }}, path: /{{ .resource }}, port: {{ $.Values.ports.service }}}
-    rules:
-      - {operations: [{{ .operation }}], apiGroups: [apps], apiVersions: [v1], resources: [{{ .resource }}], scope: Namespaced}
-    {{- include "standdown.namespaceSelector" (list $.Values.guard.namespaceLabels $excluded) | nindent 4 }}
-    matchConditions:
-      {{- if eq .resource "deployments" }}
-      - name: the-count-changes-or-the-managed-label-goes
-        expression: >-
-          object.spec.?replicas.orValue(1) != oldObject.spec.?replicas.orValue(1) ||
-          oldObject.metadata.?labels[?'standdown/managed'].orValue('') == 'true' &&
-          object.metadata.?labels[?'standdown/managed'].orValue('') != 'true'
-      {{- else }}
-      - name: it-has-pods
-        expression: oldObject.spec.?replicas.orValue(1) > 0
-      - name: a-rollout-controls-it
-        expression: >-
-          oldObject.metadata.?ownerReferences.orValue([]).exists(o,
-          o.?controller.orValue(false) && o.kind == 'Rollout' && o.apiVersion.startsWith('argoproj.io/'))
-      {{- end }}
-    failurePolicy: Ignore
-    sideEffects: NoneOnDryRun
-    timeoutSeconds: {{ .timeout }}
-    admissionReviewVersions: [v1]
-  # Only the probe matches this one: a dry run in the guard's own namespace.
-  - name: probe.guard.standdown
-    clientConfig:
-      service: {namespace: {{ quote $.Release.Namespace }}, name: {{ $guard }}, path: /probe/{{ .resource }}, port: {{ $.Values.ports.service }}}
-    rules:
-      - {operations: [CREATE], apiGroups: [coordination.k8s.io], apiVersions: [v1], resources: [leases], scope: Namespaced}
-    {{- include "standdown.namespaceSelector" (list dict (without (default list $excluded) $.Release.Namespace)) | nindent 4 }}
-    objectSelector:
-      matchLabels:
-        standdown/probe: {{ $guard }}
-    failurePolicy: Ignore
-    sideEffects: None
-    timeoutSeconds: {{ .timeout }}
-    admissionReviewVersions: [v1]
+webhooks: {{- toYaml $webhooks | nindent 2 }}
 {{- end }}
 {{- end }}

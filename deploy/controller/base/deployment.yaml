@@ -28,6 +28,9 @@ spec:
         - name: controller
           image: standdown
           args: [controller, --leader-elect]
+          env:
+            # The heap is mostly caches, so collecting sooner saves much memory for little work.
+            - {name: GOGC, value: "40"}
           ports:
             - {name: metrics, containerPort: 8080}
             - {name: probes, containerPort: 8081}

@@ -22,6 +22,10 @@ rules:
   - apiGroups: [keda.sh]
     resources: [scaledobjects]
     verbs: [list, watch]
+  # For the scope and a namespace's mode. In a Role this grants nothing, and is not needed.
+  - apiGroups: [""]
+    resources: [namespaces]
+    verbs: [list, watch]
   - apiGroups: [""]
     resources: [events]
     verbs: [create]

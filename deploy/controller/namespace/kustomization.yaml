@@ -10,5 +10,5 @@ patches:
         path: /spec/template/spec/containers/0/args/-
         value: --namespace=$(NAMESPACE)
       - op: add
-        path: /spec/template/spec/containers/0/env
-        value: [{name: NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}]
+        path: /spec/template/spec/containers/0/env/-
+        value: {name: NAMESPACE, valueFrom: {fieldRef: {fieldPath: metadata.namespace}}}

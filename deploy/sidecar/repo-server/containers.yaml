@@ -42,7 +42,7 @@
       - {name: plugins, mountPath: /home/argocd/cmp-server/plugins}
       - {name: standdown, mountPath: /home/argocd/cmp-server/config/plugin.yaml, subPath: plugin.yaml, readOnly: true}
       - {name: standdown, mountPath: /usr/local/bin/standdown, subPath: standdown, readOnly: true}
-      # Not the repo server's own /tmp, which holds every repository.
+      # Not the repo server's own /tmp, which has every repository.
       - {name: standdown-tmp, mountPath: /tmp}
       # What git needs for a kustomization's private remote bases.
       - {name: ssh-known-hosts, mountPath: /app/config/ssh, readOnly: true}
