@@ -15,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/standdown/standdown/e2e/bed"
+	"github.com/standdown/standdown/e2e/scene"
 	"github.com/standdown/standdown/e2e/tools"
 	"github.com/standdown/standdown/internal/render/finding"
 )
@@ -121,24 +122,24 @@ func configMapCalled(name string) string {
 }
 
 func TestCheckDerivesWhatArgoCDDoes(t *testing.T) {
-	s := newSceneWithoutNamespace(t)
+	s := scene.NewWithoutNamespace(t)
 	// A release's name is at most 53 characters.
-	prefix := "check" + s.ns[strings.LastIndex(s.ns, "-"):]
-	repository, err := s.NewApp(s.ctx, s.ns)
-	s.must(err)
+	prefix := "check" + s.NS[strings.LastIndex(s.NS, "-"):]
+	repository, err := s.Bed.NewApp(s.Ctx, s.NS)
+	s.Must(err)
 	fill := strings.NewReplacer("$ARGOCD_APP_", "$ARGOCD_APP_", "APP", prefix, "URL: URL", `URL: "file://`+repository.Repository+`"`, "SERVER", `"`+s.Config.Host+`"`).Replace
 	files := map[string]string{}
 	for name, text := range gitOpsRepository {
 		files[fill(name)] = fill(text)
 	}
-	s.must(repository.Commit(s.ctx, files))
+	s.Must(repository.Commit(s.Ctx, files))
 
 	helm, err := tools.Helm3.Path()
-	s.must(err)
-	checked := s.run("", "env", "PATH="+filepath.Dir(helm)+string(os.PathListSeparator)+os.Getenv("PATH"), s.Standdown, "check", repository.Repository, "--require-coverage", "--output=json")
-	s.expect(checked, 0)
+	s.Must(err)
+	checked := s.Run("", "env", "PATH="+filepath.Dir(helm)+string(os.PathListSeparator)+os.Getenv("PATH"), s.Bed.Standdown, "check", repository.Repository, "--require-coverage", "--output=json")
+	s.Expect(checked, 0)
 	var report finding.Report
-	s.must(json.Unmarshal([]byte(checked.stdout), &report))
+	s.Must(json.Unmarshal([]byte(checked.Stdout), &report))
 	derived := map[string][]string{}
 	for _, a := range report.Applications {
 		for _, o := range a.Objects {
@@ -147,17 +148,17 @@ func TestCheckDerivesWhatArgoCDDoes(t *testing.T) {
 		}
 		slices.Sort(derived[a.Name+" to "+a.Namespace])
 	}
-	s.expectSame("the number of Applications", len(derived), 8)
+	s.ExpectSame("the number of Applications", len(derived), 8)
 
 	controller, err := s.StartApplicationSets()
-	s.must(err)
+	s.Must(err)
 	t.Cleanup(func() {
 		controller.Kill()
-		s.deleteArgoObjects(prefix)
+		deleteArgoObjects(s, prefix)
 	})
-	s.must(s.Apply(s.ctx, bed.ArgoNamespace, files["root.yaml"]))
-	s.await(func() error {
-		if difference := gocmp.Diff(s.resourcesOfApplications(prefix), derived); difference != "" {
+	s.Must(s.Bed.Apply(s.Ctx, bed.ArgoNamespace, files["root.yaml"]))
+	s.Await(func() error {
+		if difference := gocmp.Diff(resourcesOfApplications(s, prefix), derived); difference != "" {
 			return fmt.Errorf("Argo CD (-) and check (+):\n%s\n%s", difference, controller.Log())
 		}
 		return nil
@@ -172,18 +173,18 @@ type argoObject struct {
 
 const argoAPI = "/apis/argoproj.io/v1alpha1/namespaces/" + bed.ArgoNamespace
 
-func (s *scene) argoObjects(ctx context.Context, resource, prefix string) []argoObject {
-	s.t.Helper()
+func argoObjects(ctx context.Context, s *scene.Scene, resource, prefix string) []argoObject {
+	s.T.Helper()
 	body, err := s.Clientset.RESTClient().Get().AbsPath(argoAPI, resource).DoRaw(ctx)
-	s.must(err)
+	s.Must(err)
 	var list struct{ Items []argoObject }
-	s.must(json.Unmarshal(body, &list))
+	s.Must(json.Unmarshal(body, &list))
 	return slices.DeleteFunc(list.Items, func(o argoObject) bool { return !strings.HasPrefix(o.Metadata.Name, prefix) })
 }
 
-func (s *scene) resourcesOfApplications(prefix string) map[string][]string {
+func resourcesOfApplications(s *scene.Scene, prefix string) map[string][]string {
 	resources := map[string][]string{}
-	for _, a := range s.argoObjects(s.ctx, "applications", prefix) {
+	for _, a := range argoObjects(s.Ctx, s, "applications", prefix) {
 		var names []string
 		for _, o := range a.Status.Resources {
 			names = append(names, o.String())
@@ -194,17 +195,17 @@ func (s *scene) resourcesOfApplications(prefix string) map[string][]string {
 }
 
 // deleteArgoObjects frees Argo CD from watching them. The garbage collector may get to one first.
-func (s *scene) deleteArgoObjects(prefix string) {
-	ctx := context.WithoutCancel(s.ctx)
+func deleteArgoObjects(s *scene.Scene, prefix string) {
+	ctx := context.WithoutCancel(s.Ctx)
 	for _, resource := range []string{"applications", "applicationsets"} {
-		for _, o := range s.argoObjects(ctx, resource, prefix) {
+		for _, o := range argoObjects(ctx, s, resource, prefix) {
 			s.Clientset.RESTClient().Delete().AbsPath(argoAPI, resource, o.Metadata.Name).Do(ctx)
 		}
 	}
 }
 
-func TestExampleOfACheckInCI(t *testing.T) {
-	s := newSceneWithoutNamespace(t)
+func TestCheckPassesTheExampleForCI(t *testing.T) {
+	s := scene.NewWithoutNamespace(t)
 	var workflow struct {
 		Jobs struct {
 			Check struct{ Steps []struct{ Run string } }
@@ -214,29 +215,29 @@ func TestExampleOfACheckInCI(t *testing.T) {
 		Entry string
 		Args  []string
 	}
-	s.must(yaml.Unmarshal([]byte(s.readFile(examples, "check-in-ci", "workflow.yaml")), &workflow))
-	s.must(yaml.Unmarshal([]byte(s.readFile("..", ".pre-commit-hooks.yaml")), &hooks))
+	s.Must(yaml.Unmarshal([]byte(s.ReadFile(examples, "check-in-ci", "workflow.yaml")), &workflow))
+	s.Must(yaml.Unmarshal([]byte(s.ReadFile("..", ".pre-commit-hooks.yaml")), &hooks))
 	repository := t.TempDir()
 	example := filepath.Join(repository, "examples", "check-in-ci")
-	s.must(os.CopyFS(example, os.DirFS(filepath.Join(examples, "check-in-ci"))))
-	shell := func(script string) result { return s.run("", "sh", "-ec", `cd "$1"; `+script, "sh", repository) }
-	s.expect(shell("git init --quiet; git remote add origin https://git.example.com/standdown"), 0)
+	s.Must(os.CopyFS(example, os.DirFS(filepath.Join(examples, "check-in-ci"))))
+	shell := func(script string) scene.Result { return s.Run("", "sh", "-ec", `cd "$1"; `+script, "sh", repository) }
+	s.Expect(shell("git init --quiet; git remote add origin https://git.example.com/standdown"), 0)
 	var steps []string
 	for _, step := range workflow.Jobs.Check.Steps {
 		if strings.HasPrefix(step.Run, "standdown ") {
 			steps = append(steps, step.Run)
 		}
 	}
-	pullRequest := func(file, from, to string) result {
-		before := s.readFile(example, file)
-		s.writeFile(strings.Replace(before, from, to, 1), example, file)
-		defer s.writeFile(before, example, file)
+	pullRequest := func(file, from, to string) scene.Result {
+		before := s.ReadFile(example, file)
+		s.WriteFile(strings.Replace(before, from, to, 1), example, file)
+		defer s.WriteFile(before, example, file)
 		return shell(strings.Join(steps, "\n"))
 	}
 
-	s.expect(shell(hooks[0].Entry+" "+strings.Join(hooks[0].Args, " ")), 0, "3 rendered, 0 not covered", "pairs: 2")
-	s.expect(pullRequest("web/deployment.yaml", "replicas: 5", "replicas: 6"), 0)
-	s.expect(pullRequest("apps/web.yaml", "name: web\n", "name: other\n"), 1)
-	s.contains(s.readFile(repository, "standdown.sarif"), `"ruleId": "replicas-declared"`, `"uri": "examples/check-in-ci/web/deployment.yaml"`)
-	s.expect(pullRequest("apps/web.yaml", "- list:", "- clusters: {}\n    - list:"), 2, "clusters generator")
+	s.Expect(shell(hooks[0].Entry+" "+strings.Join(hooks[0].Args, " ")), 0, "3 rendered, 0 not covered", "pairs: 2")
+	s.Expect(pullRequest("web/deployment.yaml", "replicas: 5", "replicas: 6"), 0)
+	s.Expect(pullRequest("apps/web.yaml", "name: web\n", "name: other\n"), 1)
+	s.Contains(s.ReadFile(repository, "standdown.sarif"), `"ruleId": "replicas-declared"`, `"uri": "examples/check-in-ci/web/deployment.yaml"`)
+	s.Expect(pullRequest("apps/web.yaml", "- list:", "- clusters: {}\n    - list:"), 2, "clusters generator")
 }

@@ -9,6 +9,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/standdown/standdown/e2e/bed"
+	"github.com/standdown/standdown/e2e/scene"
 	"github.com/standdown/standdown/e2e/tools"
 	"github.com/standdown/standdown/internal/preflight"
 	"github.com/standdown/standdown/internal/sample"
@@ -20,12 +21,12 @@ func joined(name string, replicas int) string {
 }
 
 // predictions runs preflight on manifests, and returns its predictions by name.
-func (s *scene) predictions(manifests string, args ...string) map[string]preflight.Prediction {
-	s.t.Helper()
-	r := s.run(manifests, s.Standdown, append([]string{"preflight", "-", "--output=json", "--namespace=" + s.ns}, args...)...)
+func predictions(s *scene.Scene, manifests string, args ...string) map[string]preflight.Prediction {
+	s.T.Helper()
+	r := s.Run(manifests, s.Bed.Standdown, append([]string{"preflight", "-", "--output=json", "--namespace=" + s.NS}, args...)...)
 	var report struct{ Deployments []preflight.Prediction }
-	if err := json.Unmarshal([]byte(r.stdout), &report); err != nil {
-		s.t.Fatalf("%v: %s", err, r)
+	if err := json.Unmarshal([]byte(r.Stdout), &report); err != nil {
+		s.T.Fatalf("%v: %s", err, r)
 	}
 	byName, code := map[string]preflight.Prediction{}, 0
 	for _, p := range report.Deployments {
@@ -33,7 +34,7 @@ func (s *scene) predictions(manifests string, args ...string) map[string]preflig
 			code = 1
 		}
 	}
-	s.expect(r, code)
+	s.Expect(r, code)
 	return byName
 }
 
@@ -41,27 +42,27 @@ func (s *scene) predictions(manifests string, args ...string) map[string]preflig
 type applier struct {
 	name  string
 	flags []string
-	apply func(s *scene, manifests string)
+	apply func(s *scene.Scene, manifests string)
 }
 
 func withKubectl(name string, flags []string, args ...string) applier {
-	return applier{name, flags, func(s *scene, manifests string) { s.kubectl(manifests, append(args, "--filename=-")...) }}
+	return applier{name, flags, func(s *scene.Scene, manifests string) { s.Kubectl(manifests, append(args, "--filename=-")...) }}
 }
 
 func withHelm(name string, helm tools.Program, args ...string) applier {
-	return applier{name: name, apply: func(s *scene, manifests string) {
+	return applier{name: name, apply: func(s *scene.Scene, manifests string) {
 		path, err := helm.Path()
-		s.must(err)
-		chart := sample.Files{"Chart.yaml": "apiVersion: v2\nname: shop\nversion: 1.0.0\n", "templates/all.yaml": manifests}.Write(s.t)
-		s.expect(s.run("", path, append([]string{"upgrade", "--install", "shop", chart, "--namespace=" + s.ns}, args...)...), 0)
+		s.Must(err)
+		chart := sample.Files{"Chart.yaml": "apiVersion: v2\nname: shop\nversion: 1.0.0\n", "templates/all.yaml": manifests}.Write(s.T)
+		s.Expect(s.Run("", path, append([]string{"upgrade", "--install", "shop", chart, "--namespace=" + s.NS}, args...)...), 0)
 	}}
 }
 
 // underName leaves a release as a program does that has Helm built in, and writes under a name of its own.
 func underName(manager string, helm applier) applier {
-	return applier{name: helm.name, apply: func(s *scene, manifests string) {
+	return applier{name: helm.name, apply: func(s *scene.Scene, manifests string) {
 		helm.apply(s, manifests)
-		s.eachDeployment(func(d *appsv1.Deployment) {
+		eachDeployment(s, func(d *appsv1.Deployment) {
 			for i := range d.ManagedFields {
 				if d.ManagedFields[i].Manager == "helm" {
 					d.ManagedFields[i].Manager = manager
@@ -73,21 +74,21 @@ func underName(manager string, helm applier) applier {
 
 // adopting has Helm take over what kubectl applied, which keeps its last-applied annotation.
 func adopting(kubectl, helm applier) applier {
-	return applier{name: helm.name, apply: func(s *scene, manifests string) {
+	return applier{name: helm.name, apply: func(s *scene.Scene, manifests string) {
 		kubectl.apply(s, manifests)
 		helm.apply(s, manifests)
 	}}
 }
 
-func (s *scene) eachDeployment(edit func(*appsv1.Deployment)) {
-	s.t.Helper()
+func eachDeployment(s *scene.Scene, edit func(*appsv1.Deployment)) {
+	s.T.Helper()
 	var list appsv1.DeploymentList
-	s.must(s.Client.List(s.ctx, &list, client.InNamespace(s.ns)))
+	s.Must(s.Client.List(s.Ctx, &list, client.InNamespace(s.NS)))
 	for _, listed := range list.Items {
-		s.await(func() error {
-			d := s.deployment(listed.Name)
+		s.Await(func() error {
+			d := s.Deployment(listed.Name)
 			edit(d)
-			return s.Client.Update(s.ctx, d)
+			return s.Client.Update(s.Ctx, d)
 		})
 	}
 }
@@ -117,11 +118,11 @@ func TestPreflightPredictsWhatTheAPIServerDoes(t *testing.T) {
 		{adopting(clientSide, withHelm("helm3", tools.Helm3, "--take-ownership")), helm4AsInstalled, 1},
 	} {
 		t.Run(c.first.name+" then "+c.next.name, func(t *testing.T) {
-			s := newScene(t)
+			s := scene.New(t)
 			histories := map[string]func(name string){
 				"plain":   func(string) {},
-				"scaled":  func(name string) { s.scale(name, "someone", 7) },
-				"drained": func(name string) { s.scale(name, "rollouts-controller", 0) },
+				"scaled":  func(name string) { s.Scale(name, "someone", 7) },
+				"drained": func(name string) { s.Scale(name, "rollouts-controller", 0) },
 			}
 			var manifests []string
 			for history := range histories {
@@ -141,26 +142,26 @@ func TestPreflightPredictsWhatTheAPIServerDoes(t *testing.T) {
 				flags = nil
 			}
 
-			predicted := s.predictions(source, flags...)
-			s.expect(s.standdown("claim", "plain-claimed", "scaled-claimed", "drained-claimed"), 0)
-			rendered := s.run(source, s.Standdown, "render", "-")
-			s.expect(rendered, 0)
-			c.next.apply(s, rendered.stdout)
+			predicted := predictions(s, source, flags...)
+			s.Expect(s.Standdown("claim", "plain-claimed", "scaled-claimed", "drained-claimed"), 0)
+			rendered := s.Run(source, s.Bed.Standdown, "render", "-")
+			s.Expect(rendered, 0)
+			c.next.apply(s, rendered.Stdout)
 
 			if got := predicted["plain"].String(); got != c.next.name || len(predicted) != len(manifests) {
 				t.Errorf("%d predictions for %s, not %d for %s", len(predicted), got, len(manifests), c.next.name)
 			}
-			s.expectCount("plain", c.plain)
+			s.ExpectCount("plain", c.plain)
 			for name, p := range predicted {
 				want := p.WithoutClaim
 				if _, unclaimed := histories[name]; !unclaimed {
 					want = p.WithClaim
 				}
-				if got := *s.deployment(name).Spec.Replicas; got != want {
+				if got := *s.Deployment(name).Spec.Replicas; got != want {
 					t.Errorf("%s is at %d; predicted %+v", name, got, p)
 				}
 			}
-			for name, p := range s.predictions(source, flags...) {
+			for name, p := range predictions(s, source, flags...) {
 				if c.next.name != replaced.name && p.Advice() != "" {
 					t.Errorf("%s: after the apply there should be nothing left to change, but %s", name, p.Advice())
 				}
@@ -170,21 +171,21 @@ func TestPreflightPredictsWhatTheAPIServerDoes(t *testing.T) {
 }
 
 func TestPreflightAdvisesAClaimAndOnlyReads(t *testing.T) {
-	s := newScene(t)
+	s := scene.New(t)
 	source := joined(web, 5)
-	s.kubectl(source, "apply", "--filename=-")
-	as := s.account(anything)
-	run := func(args ...string) result {
-		return s.run(source, s.Standdown, append([]string{"preflight", "-", "--namespace=" + s.ns, as}, args...)...)
+	s.Kubectl(source, "apply", "--filename=-")
+	as := s.Account(anything)
+	run := func(args ...string) scene.Result {
+		return s.Run(source, s.Bed.Standdown, append([]string{"preflight", "-", "--namespace=" + s.NS, as}, args...)...)
 	}
-	s.expect(run(), 1, "WITHOUT CLAIM", "from 5 to 1; first run: standdown claim "+web+" --namespace "+s.ns)
-	s.expect(run("--mode=mark"), 0)
-	if reads, writes := s.requests(func(bed.Request) bool { return true }), s.requests(bed.Request.Writes); len(reads) == 0 || len(writes) > 0 {
+	s.Expect(run(), 1, "WITHOUT CLAIM", "from 5 to 1; first run: standdown claim "+web+" --namespace "+s.NS)
+	s.Expect(run("--mode=mark"), 0)
+	if reads, writes := s.Requests(func(bed.Request) bool { return true }), s.Requests(bed.Request.Writes); len(reads) == 0 || len(writes) > 0 {
 		t.Errorf("requests %v, of which writes %v", reads, writes)
 	}
-	s.expect(s.standdown("claim", web), 0)
-	s.expect(run(), 0)
-	if r := run("--as=nobody"); r.code != 2 || r.stdout != "" {
+	s.Expect(s.Standdown("claim", web), 0)
+	s.Expect(run(), 0)
+	if r := run("--as=nobody"); r.Code != 2 || r.Stdout != "" {
 		t.Errorf("a Deployment that cannot be read must not count as absent: %s", r)
 	}
 }

@@ -24,6 +24,8 @@ import (
 // argoUser is the name under which a stock Argo CD writes to its own cluster.
 const argoUser = "system:serviceaccount:argocd:argocd-application-controller"
 
+const serviceRange = "10.96.0.0/16"
+
 func (b *Bed) startAPIServer(ctx context.Context) error {
 	address, etcd, peer := FreePort(), "http://"+Loopback(FreePort()), "http://"+Loopback(FreePort())
 	b.argoToken = rand.Text()
@@ -56,10 +58,18 @@ func (b *Bed) startAPIServer(ctx context.Context) error {
 	}
 	flags := []string{
 		"--etcd-servers=" + etcd, "--cert-dir=certs",
-		"--secure-port=" + address, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
-		"--token-auth-file=tokens.csv", "--authorization-mode=RBAC", "--service-cluster-ip-range=10.96.0.0/16",
+		"--secure-port=" + address, "--advertise-address=" + Address(),
+		"--token-auth-file=tokens.csv", "--authorization-mode=RBAC", "--service-cluster-ip-range=" + serviceRange,
 		"--service-account-key-file=sa.key", "--service-account-signing-key-file=sa.key", "--service-account-issuer=" + b.Config.Host,
+		// As on OpenShift: whoever changes an owner reference needs the right to delete the object.
+		"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
 		"--audit-policy-file=audit.yaml", "--audit-log-path=" + auditLog, "--audit-log-maxsize=0",
+	}
+	if OnNode {
+		// No controller runs that would take the taint of a new node away.
+		flags = append(flags, "--disable-admission-plugins=TaintNodesByCondition")
+	} else {
+		flags = append(flags, "--bind-address=127.0.0.1", "--endpoint-reconciler-type=none")
 	}
 	if tools.Chosen.PolicyVersion == "v1beta1" {
 		flags = append(flags, "--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true")

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -172,9 +173,30 @@ func (a *App) sync(ctx context.Context, strategy string) (AppStatus, error) {
 	})
 }
 
-// Terminate ends the sync that is under way, as `argocd app terminate-op` does.
+// Terminate ends a sync that is waiting for something, as `argocd app terminate-op` does. Argo CD can
+// write the phase Running over that request, so it is repeated for as long as the sync goes on waiting.
 func (a *App) Terminate(ctx context.Context) error {
-	return a.patch(ctx, `{"status": {"operationState": {"phase": "Terminating"}}}`)
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	first, err := a.Status(ctx)
+	if err != nil {
+		return err
+	}
+	return Await(ctx, func() error {
+		status, err := a.Status(ctx)
+		if err != nil {
+			return err
+		}
+		operation := status.OperationState
+		stillWaits := operation.Phase == "Running" && operation.Message == first.OperationState.Message
+		if stillWaits {
+			err = a.patch(ctx, `{"status": {"operationState": {"phase": "Terminating"}}}`)
+		}
+		if stillWaits || operation.Phase == "Terminating" {
+			return errors.Join(fmt.Errorf("the sync of %s has not ended: %+v", a.Name, operation), err)
+		}
+		return nil
+	})
 }
 
 func (a *App) patch(ctx context.Context, patch string) error {

@@ -2,11 +2,11 @@ package bed
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -65,27 +65,30 @@ func (b *Bed) ApplyCRD(ctx context.Context, manifest string) error {
 		return err
 	}
 	plural, group, _ := strings.Cut(objects[0].GetName(), ".")
+	var crd struct {
+		Spec struct{ Versions []struct{ Name string } }
+	}
+	if err := json.Unmarshal(toJSON(objects[0].Object), &crd); err != nil {
+		return err
+	}
+	version := crd.Spec.Versions[0].Name
 	return Await(ctx, func() error {
-		served, err := b.Clientset.Discovery().ServerResourcesForGroupVersion(group + "/v1alpha1")
+		served, err := b.Clientset.Discovery().ServerResourcesForGroupVersion(group + "/" + version)
 		if err != nil {
 			return err
 		}
 		for _, resource := range served.APIResources {
 			if resource.Name == plural {
-				return b.Clientset.RESTClient().Get().AbsPath("/apis", group, "v1alpha1", plural).Do(ctx).Error()
+				return b.Clientset.RESTClient().Get().AbsPath("/apis", group, version, plural).Do(ctx).Error()
 			}
 		}
 		return fmt.Errorf("%s.%s is not served", plural, group)
 	})
 }
 
-// InstallCRDs installs the CRDs that come with the source of an Argo program.
+// InstallCRDs installs the CRDs that come with the source of a program.
 func (b *Bed) InstallCRDs(ctx context.Context, program tools.Program) error {
-	source, err := program.Source(ctx)
-	if err != nil {
-		return err
-	}
-	files, err := filepath.Glob(filepath.Join(source, "manifests", "crds", "*-crd.yaml"))
+	files, err := program.CRDs(ctx)
 	if err != nil {
 		return err
 	}

@@ -96,8 +96,10 @@ func (b *Bed) startArgoCD(ctx context.Context) error {
 	if err := errors.Join(awaitListener(ctx, "tcp", Loopback(repoServer)), awaitListener(ctx, "unix", filepath.Join(b.Dir, "sockets", "standdown.sock"))); err != nil {
 		return err
 	}
+	// Argo CD writes its own patches back into its cache, where they can replace a newer Application. It then
+	// misses that change until it next looks at every app, which by default takes longer than a story waits.
 	if err := start("argocd-application-controller", []string{sparing}, "--namespace="+ArgoNamespace, "--repo-server="+Loopback(repoServer),
-		"--redis="+redis.Addr(), "--metrics-port="+FreePort(), "--operation-processors=30"); err != nil {
+		"--redis="+redis.Addr(), "--metrics-port="+FreePort(), "--operation-processors=30", "--app-resync=25", "--app-resync-jitter=0"); err != nil {
 		return err
 	}
 	return b.awaitArgoCD(ctx)

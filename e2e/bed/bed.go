@@ -1,5 +1,5 @@
-// Package bed is a cluster with no containers: real etcd, kube-apiserver, kube-controller-manager,
-// Argo Rollouts and Argo CD on loopback, and a pretend kubelet.
+// Package bed is a cluster for tests: real etcd, kube-apiserver, kube-controller-manager, Argo Rollouts
+// and Argo CD on loopback. Its kubelet is a pretend one or, with the build tag "node", a real node.
 package bed
 
 import (
@@ -23,19 +23,19 @@ type Layer int
 const (
 	// APIServer is etcd and kube-apiserver, with no CRD.
 	APIServer Layer = iota
-	// Rollouts adds kube-controller-manager, the pretend kubelet and Argo Rollouts.
+	// Rollouts adds kube-controller-manager, the kubelet and Argo Rollouts.
 	Rollouts
 	// ArgoCD adds the application controller, the repo server and the plugin server.
 	ArgoCD
 )
 
 // HookImage is the image that the plugin server gives the hooks. The kubelet runs it as standdown.
-const HookImage = "registry.example.com/standdown:test"
+const HookImage = ImageRepository + ":test"
 
 const startTimeout = 3 * time.Minute
 
 // Patience is how long one wait may take. It is far above the usual, since it costs nothing then.
-const Patience = 150 * time.Second
+const Patience = slowness * 150 * time.Second
 
 // Bed is a running cluster.
 type Bed struct {
@@ -54,8 +54,14 @@ type Bed struct {
 	apiServer  *Process
 	argoToken  string
 	repoServer string
-	kubelet    *kubelet
 	meter      *meter
+	// node is nil with the pretend kubelet.
+	node *nodePods
+	// gates has a Gate for a namespace.
+	gates    sync.Map
+	hookRuns ledger[HookRun]
+	// controllers lists each under the namespace that it is installed in.
+	controllers ledger[*Controller]
 
 	// life ends when the bed stops.
 	life    context.Context
@@ -124,4 +130,11 @@ func Await(ctx context.Context, check func() error) error {
 		case <-time.After(200 * time.Millisecond):
 		}
 	}
+}
+
+// patiently is Await for as long as one wait may take.
+func patiently(ctx context.Context, check func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, Patience)
+	defer cancel()
+	return Await(ctx, check)
 }

@@ -2,11 +2,15 @@ package bed
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
+	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -18,11 +22,25 @@ import (
 // ControllerNamespace is where the cluster-wide install puts the controller.
 const ControllerNamespace = "standdown"
 
+// Runner is what a controller runs as: a Process or, for a guard on a real node, its pods.
+type Runner interface {
+	Start() error
+	Ended() <-chan struct{}
+	Kill()
+	Signal(os.Signal) int
+	Log() string
+	PeakMemory() (int64, error)
+}
+
 // Controller is a running standdown controller.
 type Controller struct {
-	*Process
-	metrics, probes string
+	Runner
+	// hosts returns the address of each replica.
+	hosts                   func(context.Context) ([]string, error)
+	metricsPort, probesPort string
 }
+
+func onLoopback(context.Context) ([]string, error) { return []string{"127.0.0.1"}, nil }
 
 // StartController installs the controller as it is shipped, for one namespace or, given none, for
 // all, and runs its container's arguments and the extra ones under its ServiceAccount.
@@ -39,11 +57,11 @@ func (b *Bed) StartController(ctx context.Context, namespace string, extra ...st
 	if err != nil {
 		return nil, err
 	}
-	return b.runController(ctx, namespace, pod, extra)
+	return b.runController(ctx, b.Standdown, namespace, pod, extra)
 }
 
 // runController does what a Deployment's pod would, and waits until it is Ready.
-func (b *Bed) runController(ctx context.Context, namespace string, pod *appsv1.Deployment, extra []string) (*Controller, error) {
+func (b *Bed) runController(ctx context.Context, binary, namespace string, pod *appsv1.Deployment, extra []string) (*Controller, error) {
 	kubeconfig, err := b.KubeconfigFor(ctx, namespace, pod.Spec.Template.Spec.ServiceAccountName)
 	if err != nil {
 		return nil, err
@@ -52,14 +70,18 @@ func (b *Bed) runController(ctx context.Context, namespace string, pod *appsv1.D
 	for _, arg := range pod.Spec.Template.Spec.Containers[0].Args {
 		args = append(args, strings.ReplaceAll(arg, "$(NAMESPACE)", namespace))
 	}
-	port := FreePort()
-	c := &Controller{metrics: Loopback(port), probes: Loopback(FreePort())}
-	args = append(args, "--metrics-bind-address="+c.metrics, "--health-probe-bind-address="+c.probes)
-	if c.Process, err = b.Spawn("standdown-"+namespace+"-"+port, b.Standdown, []string{"KUBECONFIG=" + kubeconfig}, append(args, extra...)...); err != nil {
+	env := []string{"KUBECONFIG=" + kubeconfig}
+	for _, variable := range pod.Spec.Template.Spec.Containers[0].Env {
+		env = append(env, variable.Name+"="+variable.Value)
+	}
+	c := &Controller{hosts: onLoopback, metricsPort: FreePort(), probesPort: FreePort()}
+	args = append(args, "--metrics-bind-address="+Loopback(c.metricsPort), "--health-probe-bind-address="+Loopback(c.probesPort))
+	if c.Runner, err = b.Spawn("standdown-"+namespace+"-"+c.metricsPort, binary, env, append(args, extra...)...); err != nil {
 		return nil, err
 	}
+	b.controllers.add(namespace, c)
 	return c, Await(ctx, func() error {
-		if _, err := get(ctx, c.probes, "/readyz"); err != nil {
+		if _, err := c.get(ctx, c.probesPort, "/readyz"); err != nil {
 			return fmt.Errorf("%w; the controller's log:\n%s", err, c.Log())
 		}
 		return nil
@@ -93,36 +115,60 @@ func (b *Bed) BuildShipped(ctx context.Context, folder string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	return b.buildKustomization(ctx, filepath.Join(root, "deploy", folder))
+}
+
+func (b *Bed) buildKustomization(ctx context.Context, folder string) (string, error) {
 	kustomize, err := tools.Kustomize.Path()
 	if err != nil {
 		return "", err
 	}
 	var stderr strings.Builder
-	build := b.Command(ctx, kustomize, "build", filepath.Join(root, "deploy", folder))
+	build := b.Command(ctx, kustomize, "build", folder)
 	build.Stderr = &stderr
 	manifests, err := build.Output()
 	if err != nil {
-		return "", fmt.Errorf("build deploy/%s: %w: %s", folder, err, &stderr)
+		return "", fmt.Errorf("build %s: %w: %s", folder, err, &stderr)
 	}
 	return string(manifests), nil
 }
 
-// Metrics returns what the controller serves to Prometheus.
+// Metrics returns what the controller serves to Prometheus, one replica after another.
 func (c *Controller) Metrics(ctx context.Context) (string, error) {
-	return get(ctx, c.metrics, "/metrics")
+	return c.get(ctx, c.metricsPort, "/metrics")
+}
+
+// Hang stops a controller where it is, with its connections open. One that runs as pods takes SignalPod.
+func (c *Controller) Hang() error {
+	process, ok := c.Runner.(*Process)
+	if !ok {
+		return errors.New("only a process can be hung")
+	}
+	return process.cmd.Process.Signal(syscall.SIGSTOP)
 }
 
 // Alive asks the liveness probe.
 func (c *Controller) Alive(ctx context.Context) error {
-	_, err := get(ctx, c.probes, "/healthz")
+	_, err := c.get(ctx, c.probesPort, "/healthz")
 	return err
 }
 
+func (c *Controller) get(ctx context.Context, port, path string) (all string, err error) {
+	hosts, err := c.hosts(ctx)
+	for _, host := range hosts {
+		body, failed := get(ctx, net.JoinHostPort(host, port), path)
+		all, err = all+body, errors.Join(err, failed)
+	}
+	return all, err
+}
+
+// get asks on a connection of its own.
 func get(ctx context.Context, address, path string) (string, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+address+path, nil)
 	if err != nil {
 		return "", err
 	}
+	request.Close = true
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
 		return "", err

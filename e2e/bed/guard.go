@@ -1,9 +1,11 @@
 package bed
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -15,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
+	"github.com/standdown/standdown/e2e/tools"
 	"github.com/standdown/standdown/internal/cluster/probe"
 )
 
@@ -26,12 +29,19 @@ type Guard struct {
 	*Controller
 	// Home is the namespace that it is installed in. Name is that of its Service, Secret and webhook configurations.
 	Home, Name string
-	// Port is where it listens on loopback.
+	// Port is where it can be reached on loopback.
 	Port string
+	// Binary is what its next replica runs, if not the one under test.
+	Binary string
+
+	// namespaceLabels confine its webhooks.
+	namespaceLabels string
 
 	bed   *Bed
 	pod   *appsv1.Deployment
 	extra []string
+	// asPods says that Run starts pods on the real node, and no process.
+	asPods bool
 }
 
 // StartGuard runs deploy/guard with extra arguments, and returns once it is in force. Given a namespace, it
@@ -49,10 +59,18 @@ func (b *Bed) InstallGuard(ctx context.Context, namespace string, extra ...strin
 	if namespace == "" {
 		return b.installGuard(ctx, ControllerNamespace, "", extra)
 	}
-	home := namespace + "-guard"
+	home := guardHome(namespace)
 	scope := []string{"--namespace=" + namespace, "--guard-namespace=" + home, "--leader-election-namespace=" + home}
-	return b.installGuard(ctx, home, fmt.Sprintf("{kubernetes.io/metadata.name: %q}", namespace), append(scope, extra...))
+	g, err := b.installGuard(ctx, home, fmt.Sprintf("{kubernetes.io/metadata.name: %q}", namespace), append(scope, extra...))
+	if err != nil {
+		return nil, err
+	}
+	// A story that stops its guard, or counts what it did, means one replica.
+	g.pod.Spec.Replicas = new(int32(1))
+	return g, nil
 }
+
+func guardHome(namespace string) string { return namespace + "-guard" }
 
 // sharedGuards has, for each bed, a function that starts its shared guard once.
 var sharedGuards sync.Map
@@ -80,28 +98,42 @@ func (b *Bed) SharedGuard(ctx context.Context, namespace string) (*Guard, error)
 
 var (
 	shippedName     = regexp.MustCompile(`(?m)( (?:name|namespace|serviceAccountName): )standdown(-lease)?$`)
-	guardedSelector = regexp.MustCompile(`(?m)^  name: (?:deployments|replicasets)\.guard\.standdown\n  namespaceSelector:\n`)
+	guardedSelector = regexp.MustCompile(`(?m)^  name: (?:deployments|replicasets|replicaset-counts|rollouts)\.guard\.standdown\n  namespaceSelector:\n`)
 )
 
 // installGuard applies deploy/guard under other names, for the namespaces with some labels if any are given.
 func (b *Bed) installGuard(ctx context.Context, home, namespaceLabels string, extra []string) (*Guard, error) {
-	manifests, err := b.BuildShipped(ctx, "guard")
+	root, err := tools.Root()
 	if err != nil {
 		return nil, err
 	}
-	g := &Guard{Home: home, Name: home + "-guard", Port: FreePort(), bed: b, extra: extra}
-	manifests = shippedName.ReplaceAllString(strings.ReplaceAll(manifests, "standdown-guard", g.Name), "${1}"+home+"${2}")
-	if namespaceLabels != "" {
-		if len(guardedSelector.FindAllString(manifests, -1)) != 2 {
-			return nil, errors.New("deploy/guard no longer has the two webhooks that the bed confines")
+	g := &Guard{Home: home, Name: home + "-guard", Port: FreePort(), bed: b, extra: extra, namespaceLabels: namespaceLabels, asPods: b.node != nil}
+	return g, g.Install(ctx, root)
+}
+
+// Install applies the deploy/guard of a checkout over what is installed, and starts no replica.
+func (g *Guard) Install(ctx context.Context, root string) error {
+	manifests, err := g.bed.buildKustomization(ctx, filepath.Join(root, "deploy", "guard"))
+	if err != nil {
+		return err
+	}
+	manifests = shippedName.ReplaceAllString(strings.ReplaceAll(manifests, "standdown-guard", g.Name), "${1}"+g.Home+"${2}")
+	if g.namespaceLabels != "" {
+		webhooks := strings.Count(manifests, ".guard.standdown\n") - strings.Count(manifests, "probe.guard.standdown\n")
+		if len(guardedSelector.FindAllString(manifests, -1)) != webhooks {
+			return errors.New("deploy/guard has a webhook that the bed does not confine")
 		}
-		manifests = guardedSelector.ReplaceAllString(manifests, "${0}    matchLabels: "+namespaceLabels+"\n")
+		manifests = guardedSelector.ReplaceAllString(manifests, "${0}    matchLabels: "+g.namespaceLabels+"\n")
+	}
+	if g.asPods {
+		g.pod, err = g.bed.install(ctx, g.Home, manifests)
+		return err
 	}
 	// For an ExternalName Service, the API server dials the port that the webhook names.
-	if g.pod, err = b.install(ctx, home, strings.ReplaceAll(manifests, "      port: 443\n", "      port: "+g.Port+"\n")); err != nil {
-		return nil, err
+	if g.pod, err = g.bed.install(ctx, g.Home, strings.ReplaceAll(manifests, "      port: 443\n", "      port: "+g.Port+"\n")); err != nil {
+		return err
 	}
-	return g, g.PointService(ctx)
+	return g.PointService(ctx)
 }
 
 // GuardOf returns a guard that something else has installed with this pod, for Run to start.
@@ -118,15 +150,20 @@ func (g *Guard) PointService(ctx context.Context) error {
 
 // Run starts the replica that the Service leads to, and waits until it is in force.
 func (g *Guard) Run(ctx context.Context) (err error) {
-	if g.Controller, err = g.AddReplica(ctx, g.Port); err != nil {
+	if g.asPods {
+		g.Controller, err = g.runPods(ctx)
+	} else {
+		g.Controller, err = g.AddReplica(ctx, g.Port)
+	}
+	if err != nil {
 		return err
 	}
 	return g.awaitInForce(ctx)
 }
 
-// AddReplica starts a replica on a port, and waits until it is Ready. The Service leads only to the guard's Port.
+// AddReplica starts a replica as a process on a port, and waits until it is Ready. The Service leads only to the guard's Port.
 func (g *Guard) AddReplica(ctx context.Context, port string) (*Controller, error) {
-	return g.bed.runController(ctx, g.Home, g.pod, append(slices.Clone(g.extra), "--guard-bind-address="+Loopback(port)))
+	return g.bed.runController(ctx, cmp.Or(g.Binary, g.bed.Standdown), g.Home, g.pod, append(slices.Clone(g.extra), "--guard-bind-address="+Loopback(port)))
 }
 
 // Restart starts the guard again after it has ended, and waits until it is in force.
@@ -151,6 +188,17 @@ func (g *Guard) awaitInForce(ctx context.Context) error {
 		return fmt.Errorf("%w; its log:\n%s", err, g.Log())
 	}
 	return nil
+}
+
+// FailedOpen counts, in the API server's log, the calls to one of the guard's paths that got no answer.
+func (g *Guard) FailedOpen(path string) (calls int) {
+	address := fmt.Sprintf("%s.%s.svc:%s%s?", g.Name, g.Home, g.Port, path)
+	for line := range strings.Lines(g.bed.apiServer.Log()) {
+		if strings.Contains(line, "failing open") && strings.Contains(line, address) {
+			calls++
+		}
+	}
+	return calls
 }
 
 // Remove kills the guard and deletes its webhook configurations.

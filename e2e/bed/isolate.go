@@ -34,7 +34,17 @@ func isolate(run func() int) (int, error) {
 		if err := raiseLoopback(); err != nil {
 			return 0, fmt.Errorf("bring loopback up: %w", err)
 		}
+		if OnNode {
+			if err := furnishNode(); err != nil {
+				return 0, err
+			}
+		}
 		return run(), nil
+	}
+	if OnNode {
+		if err := checkNodePrograms(); err != nil {
+			return 0, err
+		}
 	}
 
 	// The path of a socket is short, and the temporary folder on macOS is not.
@@ -44,7 +54,7 @@ func isolate(run func() int) (int, error) {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	if _, err := tools.Standdown(ctx, filepath.Join(home, "bin")); err != nil {
+	if err := build(ctx, home); err != nil {
 		return 0, errors.Join(err, os.RemoveAll(home))
 	}
 	self, err := os.Executable()
@@ -67,6 +77,14 @@ func isolate(run func() int) (int, error) {
 		return 0, fmt.Errorf("%w; the logs are in %s", err, home)
 	}
 	return 0, errors.Join(ctx.Err(), remove(home))
+}
+
+// build makes what a run tests.
+func build(ctx context.Context, home string) error {
+	if _, err := tools.Standdown(ctx, filepath.Join(home, "bin")); err != nil || !OnNode {
+		return err
+	}
+	return buildImages(ctx, home)
 }
 
 // remove unlocks each folder first, because the repo server takes its own right to read its clones away.

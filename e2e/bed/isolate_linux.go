@@ -14,6 +14,9 @@ func isolated() *syscall.SysProcAttr {
 		attributes.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
 		attributes.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
 	}
+	if OnNode {
+		fenceNode(attributes)
+	}
 	return attributes
 }
 

@@ -3,7 +3,6 @@ package bed
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,11 +17,7 @@ type HookRun struct {
 }
 
 // HookRuns returns the Job pods that have ended in a namespace, oldest first.
-func (b *Bed) HookRuns(namespace string) []HookRun {
-	b.kubelet.mu.Lock()
-	defer b.kubelet.mu.Unlock()
-	return slices.Clone(b.kubelet.runs[namespace])
-}
+func (b *Bed) HookRuns(namespace string) []HookRun { return b.hookRuns.of(namespace) }
 
 // runJob runs the container's arguments as standdown, under the pod's ServiceAccount.
 func (k *kubelet) runJob(ctx context.Context, pod *corev1.Pod) corev1.PodPhase {
@@ -32,9 +27,7 @@ func (k *kubelet) runJob(ctx context.Context, pod *corev1.Pod) corev1.PodPhase {
 	if err != nil {
 		run.Failed, run.Log, phase = true, run.Log+err.Error(), corev1.PodFailed
 	}
-	k.mu.Lock()
-	defer k.mu.Unlock()
-	k.runs[pod.Namespace] = append(k.runs[pod.Namespace], run)
+	k.bed.hookRuns.add(pod.Namespace, run)
 	return phase
 }
 

@@ -27,8 +27,8 @@ spec:
   service: {namespace: default, name: metrics, port: %s}
 `
 
-// Metrics is a pretend metrics API with one external metric, "load". A namespace's load is shared
-// evenly among its ready pods, and the metric is the share of the Rollouts' pods.
+// Metrics is a pretend metrics API that gives every external metric the value of one, "load". A namespace's
+// load is shared evenly among its ready pods, and the metric is the share of the Rollouts' pods.
 type Metrics struct {
 	loads sync.Map
 }
@@ -61,7 +61,7 @@ func (b *Bed) StartMetrics(ctx context.Context) (*Metrics, error) {
 		answer(w, `{"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": %q,
 			"resources": [{"name": "load", "namespaced": true, "kind": "ExternalMetricValueList", "verbs": ["get"]}]}`, metricsGroupVersion)
 	})
-	mux.HandleFunc("/apis/"+metricsGroupVersion+"/namespaces/{namespace}/load", func(w http.ResponseWriter, r *http.Request) {
+	mux.HandleFunc("/apis/"+metricsGroupVersion+"/namespaces/{namespace}/{metric}", func(w http.ResponseWriter, r *http.Request) {
 		stored, _ := m.loads.Load(r.PathValue("namespace"))
 		load, set := stored.(int)
 		pods := b.Timeline(r.PathValue("namespace")).Last()

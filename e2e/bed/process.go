@@ -96,8 +96,10 @@ func (p *Process) Signal(signal os.Signal) int {
 }
 
 // Log returns all that the process has printed.
-func (p *Process) Log() string {
-	log, err := os.ReadFile(p.log)
+func (p *Process) Log() string { return readLog(p.log) }
+
+func readLog(path string) string {
+	log, err := os.ReadFile(path)
 	if err != nil {
 		return err.Error()
 	}

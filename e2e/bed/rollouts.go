@@ -12,9 +12,13 @@ func (b *Bed) StartRollouts(ctx context.Context) error {
 	if err := b.StartRolloutsController(ctx); err != nil {
 		return err
 	}
+	controllers := "deployment,replicaset,job,serviceaccount,garbagecollector,namespace,horizontalpodautoscaling,resourcequota,disruption"
+	if OnNode {
+		controllers += ",endpointslice,root-ca-cert-publisher"
+	}
 	if _, err := b.spawnTool(tools.ControllerManager, "kube-controller-manager", nil,
 		"--kubeconfig="+b.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=200", "--kube-api-burst=400", "--horizontal-pod-autoscaler-sync-period=2s",
-		"--controllers=deployment,replicaset,job,serviceaccount,garbagecollector,namespace,horizontalpodautoscaling,resourcequota,disruption"); err != nil {
+		"--root-ca-file=certs/apiserver.crt", "--controllers="+controllers); err != nil {
 		return err
 	}
 	return b.startKubelet(ctx)

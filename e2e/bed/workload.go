@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // Strategies of a Rollout. Those with Services name the ones that Services renders for "web".
@@ -13,6 +16,25 @@ const (
 	StableCanary = "{canary: {stableService: web, canaryService: web-preview}}"
 	BlueGreen    = "{blueGreen: {activeService: web, previewService: web-preview, scaleDownDelaySeconds: 1}}"
 )
+
+// Tags of the test app. The good ones are "1" to "9".
+const (
+	// BadTag turns ready and answers, and stands for a release that must get no traffic.
+	BadTag = "bad"
+	// BrokenTag never turns ready.
+	BrokenTag = "broken"
+	// SlowTag turns ready SlowStart later than a good one.
+	SlowTag = "slow"
+)
+
+// SlowStart is how much longer a pod with SlowTag takes to turn ready.
+const SlowStart = 15 * time.Second
+
+// Tag returns the tag of a pod's image.
+func Tag(pod *corev1.Pod) string {
+	image := pod.Spec.Containers[0].Image
+	return image[strings.LastIndex(image, ":")+1:]
+}
 
 // NoCount leaves spec.replicas out.
 const NoCount = -1
@@ -41,10 +63,10 @@ spec:%[3]s
     spec:
       containers:
         - name: app
-          image: registry.example.com/web:%[4]s
+          image: %[4]s
           resources:
             requests: {cpu: 250m, memory: 64Mi}
-`, cmp.Or(d.Name, "web"), metadata(d.Labels, d.Annotations), count(d.Replicas), cmp.Or(d.Tag, "1"))
+`, cmp.Or(d.Name, "web"), metadata(d.Labels, d.Annotations), count(d.Replicas), appRepository+":"+cmp.Or(d.Tag, "1"))
 }
 
 // Rollout describes the manifest of a Rollout that borrows a Deployment's template.

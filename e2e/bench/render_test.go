@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"sigs.k8s.io/yaml"
@@ -162,14 +161,6 @@ func BenchmarkOneListInJSON(b *testing.B) {
 // The function also adds hooks and results, which yq is spared.
 func BenchmarkResourceList(b *testing.B) { raceYq(b, asResourceList, nil, stripItems) }
 
-// A List with an alias of an anchor outside its item is parsed in one piece, which is the worst case for memory.
-func BenchmarkOneListWithAnAlias(b *testing.B) {
-	aliased := asList
-	aliased.head = "apiVersion: &version v1\nkind: List\nitems:\n"
-	aliased.tail = "- {apiVersion: *version, kind: Namespace, metadata: {name: shop}}\n"
-	raceYq(b, aliased, []string{"render"}, stripItems)
-}
-
 func BenchmarkKustomization(b *testing.B) {
 	files := sample.Files{"kustomization.yaml": "namespace: shop\nimages:\n  - {name: registry.example.com/app, newTag: '2'}\nresources:\n"}
 	for i := range 1000 / documentsInTeam {
@@ -183,32 +174,9 @@ func BenchmarkKustomization(b *testing.B) {
 	ours.expectStripped(b, 40)
 }
 
-func BenchmarkChart(b *testing.B) {
-	for _, helm := range []tools.Program{tools.Helm3, tools.Helm4} {
-		for _, objects := range []int{25, 1000} {
-			b.Run(fmt.Sprint(helm.Name, "/", objects), func(b *testing.B) {
-				files := sample.Files{"Chart.yaml": "apiVersion: v2\nname: shop\nversion: 1.0.0\n", "values.yaml": "replicas: 5\n"}
-				for i := range objects / documentsInTeam {
-					template := sample.Join(team(fmt.Sprint("{{ .Release.Name }}-", i))...)
-					files[fmt.Sprint("templates/", i, ".yaml")] = strings.ReplaceAll(template, "replicas: 5", "replicas: {{ .Values.replicas }}")
-				}
-				dir, path := files.Write(b), program(b, helm)
-				ours := command("standdown", standdown(b), "render", dir)
-				b.Setenv("PATH", filepath.Dir(path)+string(os.PathListSeparator)+os.Getenv("PATH"))
-				race(b, ours, command("helm", path, "template", dir))
-				ours.expectStripped(b, objects/documentsInTeam)
-			})
-		}
-	}
-}
-
 func BenchmarkStartUp(b *testing.B) {
 	file := filepath.Join(sample.Files{"pair.yaml": sample.Pair("shop")}.Write(b), "pair.yaml")
-	for _, helm := range []tools.Program{tools.Helm3, tools.Helm4} {
-		b.Run(helm.Name, func(b *testing.B) {
-			ours := command("standdown", standdown(b), "render", file)
-			race(b, ours, command("helm", program(b, helm), "version"))
-			ours.expectStripped(b, 1)
-		})
-	}
+	ours := command("standdown", standdown(b), "render", file)
+	race(b, ours, command("helm", program(b, tools.Helm3), "version"))
+	ours.expectStripped(b, 1)
 }

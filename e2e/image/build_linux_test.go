@@ -34,12 +34,20 @@ const checkout = "../.."
 
 var login = authn.Basic{Username: "builder", Password: "secret"}
 
+// onlyArchitecture is this machine's unless both are asked for, since each compiles every library anew.
+func onlyArchitecture() string {
+	if os.Getenv("STANDDOWN_TEST_BOTH_ARCHITECTURES") != "" {
+		return ""
+	}
+	return runtime.GOARCH
+}
+
 // makeImage prepares `make image` in dir, with none of the user's registry credentials.
 func makeImage(t *testing.T, dir, dockerConfig string, args ...string) *exec.Cmd {
 	t.Helper()
 	home := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(home, "config.json"), []byte(dockerConfig), 0o600))
-	cmd := exec.CommandContext(t.Context(), "make", append([]string{"--silent", "--directory=" + dir, "image"}, args...)...)
+	cmd := exec.CommandContext(t.Context(), "make", append([]string{"--silent", "--directory=" + dir, "image", "IMAGE_ARCH=" + onlyArchitecture()}, args...)...)
 	// A copy of the checkout has no history to take a version from.
 	cmd.Env = append(os.Environ(), "DOCKER_CONFIG="+home, "GOFLAGS=-buildvcs=false", "IMAGE=", "MAKEFLAGS=")
 	return cmd
@@ -138,6 +146,9 @@ func writeFiles(t *testing.T, dir string, files map[string]file) {
 func TestPushedImage(t *testing.T) {
 	index := push(t)
 	for architecture, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {
+		if only := onlyArchitecture(); only != "" && only != architecture {
+			continue
+		}
 		t.Run("is static and not root on "+architecture, func(t *testing.T) { testContent(t, unpack(t, index, architecture), machine) })
 	}
 	native := unpack(t, index, runtime.GOARCH)

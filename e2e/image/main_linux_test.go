@@ -1,5 +1,5 @@
 // Package image tests what `make image` makes. It is apart from the other tests since its first run
-// compiles for two architectures, and it runs where only loopback can be reached.
+// compiles every library anew, and it runs where only loopback can be reached.
 package image
 
 import (

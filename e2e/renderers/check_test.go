@@ -152,3 +152,48 @@ func TestAdoptSwitchesAChartWithValuesFromItsOwnRepository(t *testing.T) {
 	s.expectExit(0, "standdown adopt app.yaml --write")
 	s.expectExit(0, "standdown check .", "pairs: 1")
 }
+
+func helmReleaseOf(spec string) string {
+	return "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: web, namespace: shop}\nspec:\n" +
+		"  chart: {spec: {chart: ./charts/web, sourceRef: {kind: GitRepository, name: flux-system}}}\n  " + spec + "\n"
+}
+
+func TestCheckRendersAHelmReleaseAsFluxDoes(t *testing.T) {
+	s := newCheckout(t, chartOf("charts/web", "", countedDeployment), sample.Files{
+		"apps/rollout.yaml": sample.Rollout("web"), "apps/eu.txt": "count: 6\n",
+		"apps/kustomization.yaml": "namespace: shop\nresources: [release.yaml, rollout.yaml]\n" +
+			"configMapGenerator: [{name: eu, files: [values.yaml=eu.txt], options: {disableNameSuffixHash: true}}]\n",
+	})
+	for _, c := range []struct {
+		spec, says string
+		code       int
+	}{
+		{"values: {}", "2 rendered, 0 not covered, 0 failed\npairs: 1 (shop/web)", 0},
+		{"values: {count: 4}", "charts/web/templates/a.yaml:6: warning: Deployment web: every sync sets it back to 4", 1},
+		{"valuesFrom: [{kind: ConfigMap, name: eu}]", "back to 6", 1},
+		{"valuesFrom: [{kind: Secret, name: eu}]", "its Secret eu is not in the checkout", 2},
+		{"postRenderers: [{kustomize: {patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/replicas, value: 8}'}]}}]", "charts/web/templates/a.yaml:6: warning: Deployment web: every sync sets it back to 8", 1},
+	} {
+		s.write("apps/release.yaml", helmReleaseOf(c.spec), 0o600)
+		s.expectExit(c.code, "standdown check . --require-coverage", c.says)
+	}
+}
+
+func TestCheckSaysWhichValuesAChartWasNotGiven(t *testing.T) {
+	inEnvironment := applicationOf("web", "{HERE, path: web, helm: {valueFiles: ['{{ .Values.region }}.yaml']}}")
+	s := newCheckout(t, chartOf("root", "", inEnvironment), chartOf("web", "", countedDeployment, sample.Rollout("web")), sample.Files{
+		"root/values.yaml": "region: values\n", "root/regions/eu.yaml": "region: eu\n", "web/eu.yaml": "count: 4\n",
+	})
+	s.expectExit(2, "standdown check . --require-coverage", "partly rendered: root: it was rendered with its own values only, and not with regions/eu.yaml", "--helm-value-files")
+	s.expectExit(1, "standdown check root --helm-value-files regions/eu.yaml --require-coverage", "back to 4")
+	s.expectExit(2, "standdown check web --require-coverage", "and not with eu.yaml")
+}
+
+func TestCheckFindsAWorkloadRefInAHelper(t *testing.T) {
+	s := newCheckout(t, chartOf("web", "", countedDeployment, `{{ if .Values.canary }}{{ include "rollout" . }}{{ end }}`), sample.Files{
+		"web/templates/_helpers.tpl": `{{ define "rollout" }}` + sample.Rollout("web") + "{{ end }}",
+	})
+	for _, path := range []string{".", "web"} {
+		s.expectExit(2, "standdown check --require-coverage "+path, "its own values leave out a Rollout")
+	}
+}

@@ -126,3 +126,45 @@ func TestInProcessBuildPrintsWhatKustomizePrints(t *testing.T) {
 		}
 	}
 }
+
+func TestChartsInAKustomizationGiveWhatKustomizeGives(t *testing.T) {
+	const generator = "{apiVersion: builtin, kind: HelmChartInflationGenerator, metadata: {name: a}, name: shop, releaseName: generated, valuesFile: other.yaml}"
+	s := newShell(t, sample.Files{
+		"kustomization.yaml":           "resources: [eu, us]\nnamespace: outer\n",
+		"eu/kustomization.yaml":        "resources: [../base]\nnamespace: eu\nnamePrefix: eu-\n",
+		"us/kustomization.yaml":        "resources: [../base]\nnamePrefix: us-\n",
+		"base/charts/shop/Chart.yaml":  "{apiVersion: v2, name: shop, version: 1.0.0}",
+		"base/charts/shop/values.yaml": "{a: chart, b: chart, list: [1, 2]}",
+		"base/charts/shop/crds/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: definition}}",
+		"base/charts/shop/templates/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\n  annotations:\ndata:\n  quoted: 'yes'\n" +
+			"  all: {{ list .Values .Release.Namespace .Capabilities.KubeVersion.Minor (.Capabilities.APIVersions.Has \"a/v1\") | toJson | quote }}\n",
+		"base/charts/shop/templates/list.yaml": "{apiVersion: v1, kind: List, items: [{apiVersion: v1, kind: Secret, metadata: {name: '{{ .Release.Name }}', namespace: own}}]}",
+		"base/charts/shop/templates/test.yaml": "{apiVersion: v1, kind: Pod, metadata: {name: '{{ .Release.Name }}', annotations: {helm.sh/hook: test}}}",
+		"base/other.yaml":                      "{a: file, c: file}", "base/last.yaml": "c: last",
+		"base/generators.yaml": generator + "\n---\n{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: plain}, literals: [a=b]}",
+	}, tools.Kustomize, tools.Helm3)
+	compare := func(base string) {
+		s.write("base/kustomization.yaml", base, 0o600)
+		got := s.run("standdown", "render", ".", "--kustomize-build-options=--enable-helm --helm-kube-version=1.31")
+		want := s.run("kustomize", "build", "--enable-helm", "--helm-kube-version=1.31")
+		if got.stdout != want.stdout || want.stdout == "" {
+			t.Errorf("%s: got:\n%s%s\nwant:\n%s%s", base, got.stdout, got.stderr, want.stdout, want.stderr)
+		}
+	}
+	for _, base := range []string{
+		"helmCharts: [{name: shop}]",
+		"helmCharts: [{name: shop, releaseName: a, namespace: inner, includeCRDs: true, skipTests: true}, {name: shop, nameTemplate: '{{ lower \"B\" }}', skipHooks: true}]",
+		"helmCharts: [{name: shop, kubeVersion: '1.29', apiVersions: [a/v1], valuesFile: other.yaml, additionalValuesFiles: [last.yaml]}]",
+		"helmCharts: [{name: shop, valuesInline: {a: inline, b: null, list: [3]}}]",
+		"helmCharts: [{name: shop, valuesFile: other.yaml, valuesMerge: merge, valuesInline: {a: inline, d: inline}}]",
+		"helmCharts: [{name: shop, valuesFile: other.yaml, valuesMerge: replace, valuesInline: {d: inline}}]",
+		"helmChartInflationGenerator: [{chartName: shop, releaseName: old}]",
+		"generators: [generators.yaml]",
+		fmt.Sprintf("generators: [%q]", generator),
+		"namespace: base\nhelmCharts: [{name: shop}]",
+	} {
+		compare(base)
+	}
+	s.write("kustomization.yaml", "resources: [base]\nbuildMetadata: [originAnnotations]\n", 0o600)
+	compare("helmCharts: [{name: shop}]")
+}

@@ -140,7 +140,8 @@ func TestOfflineRendersWhatIsAtHand(t *testing.T) {
 		if !errors.As(err, &remote) || !strings.HasPrefix(remote.URL, url) || requests.Load() > 0 {
 			t.Errorf("%s: got %v after %d requests", name, err, requests.Load())
 		}
-		if partial := name != "patch" && name != "transformer"; partial != (len(got) == 1 && strings.Contains(string(got[0].Data), "name: own")) {
+		partial := name != "patch" && name != "transformer" && name != "patched base"
+		if partial != (len(got) == 1 && strings.Contains(string(got[0].Data), "name: own")) {
 			t.Errorf("%s: got %v", name, got)
 		}
 	}
@@ -157,7 +158,7 @@ func TestRemoteBases(t *testing.T) {
 		s.must(strings.Fields("git -C remote " + args)...)
 	}
 	s.write("app/kustomization.yaml", "resources: ['file://"+s.dir+"/remote//base']\n", 0o600)
-	expectStripped(t, s.objects("standdown", "render", "app"), "web", "5")
+	expectStripped(t, s.objects("GIT_ALLOW_PROTOCOL=file", "standdown", "render", "app"), "web", "5")
 }
 
 func TestValueFilesAreFoundAsArgoCDFindsThem(t *testing.T) {
@@ -228,10 +229,10 @@ func TestRenderRunsOurFunctionAsKustomizeDoes(t *testing.T) {
 	}
 }
 
-// The stand-ins hold a pipe open in a child of their own, so its end shows that every process has ended.
+// The stand-ins keep a pipe open in a child of their own, so its end shows that every process has ended.
 func TestASignalEndsTheBuildAndItsChildren(t *testing.T) {
 	t.Parallel()
-	for program, kustomization := range map[string]string{"git": "resources: ['ssh://git@git.invalid/a/b']\n", "helm": "helmCharts: [{name: a}]\n"} {
+	for program, kustomization := range map[string]string{"git": "resources: ['ssh://git@git.invalid/a/b']\n", "helm": "helmCharts: [{name: a, repo: 'https://charts.invalid'}]\n"} {
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGKILL} {
 			t.Run(fmt.Sprint(program, " ", signal), func(t *testing.T) {
 				s := newShell(t, sample.Files{"kustomization.yaml": kustomization})

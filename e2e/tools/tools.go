@@ -26,6 +26,8 @@ type Program struct {
 	stamp []string
 	// rare marks a program that only `make test-versions` runs.
 	rare bool
+	// neighbour marks a program that only `make test-neighbours` runs.
+	neighbour bool
 	// toolchain is the Go that builds it, if not the one at hand.
 	toolchain string
 }
@@ -35,6 +37,9 @@ var (
 	Etcd              = Program{Name: "etcd", module: "etcd", pkg: "go.etcd.io/etcd/server/v3"}
 	APIServer         = Chosen.kubernetesProgram("kube-apiserver")
 	ControllerManager = Chosen.kubernetesProgram("kube-controller-manager")
+	Scheduler         = Chosen.kubernetesProgram("kube-scheduler")
+	Kubelet           = Chosen.kubernetesProgram("kubelet")
+	Proxy             = Chosen.kubernetesProgram("kube-proxy")
 	Kubectl           = usual.kubernetesProgram("kubectl")
 	Rollouts          = Chosen.argoProgram("rollouts-controller", "rollouts", "argo-rollouts/cmd/rollouts-controller")
 	ArgoCD            = Chosen.argoProgram("argocd", "argocd", "argo-cd/"+Chosen.argoCDModule+"/cmd")
@@ -42,11 +47,13 @@ var (
 	Helm3             = Program{Name: "helm3", file: "helm", module: "helm3", pkg: "helm.sh/helm/v3/cmd/helm"}
 	Helm4             = Program{Name: "helm4", file: "helm", module: "helm4", pkg: "helm.sh/helm/v4/cmd/helm"}
 	Yq                = Program{Name: "yq", module: "yq", pkg: "github.com/mikefarah/yq/v4"}
+	Flux              = Program{Name: "kustomize-controller", module: "flux", pkg: "github.com/fluxcd/kustomize-controller", neighbour: true}
+	KEDA              = Program{Name: "keda-operator", module: "keda", pkg: "github.com/kedacore/keda/v2/cmd/operator", neighbour: true}
 	Linter            = Program{Name: "golangci-lint", module: "lint", pkg: "github.com/golangci/golangci-lint/v2/cmd/golangci-lint"}
 )
 
 // All lists every program.
-var All = []Program{Etcd, APIServer, ControllerManager, Kubectl, Rollouts, ArgoCD, Kustomize, Helm3, Helm4, Yq, Linter}
+var All = []Program{Etcd, APIServer, ControllerManager, Scheduler, Kubelet, Proxy, Kubectl, Rollouts, ArgoCD, Kustomize, Helm3, Helm4, Yq, Flux, KEDA, Linter}
 
 // Root returns the checkout that the working directory is in.
 func Root() (string, error) {
@@ -88,7 +95,7 @@ func (p Program) Build(ctx context.Context, progress io.Writer) (string, error) 
 		return path, nil
 	}
 	partial := fmt.Sprintf("%s.%d", path, os.Getpid())
-	build, err := p.goCommand(ctx, "build", "-gcflags=all="+p.gcflags(), "-ldflags="+p.ldflags(), "-o", partial, p.pkg)
+	build, err := p.goCommand(ctx, "build", "-gcflags="+p.gcflags(), "-ldflags="+p.ldflags(), "-o", partial, p.pkg)
 	if err != nil {
 		return "", err
 	}
@@ -116,6 +123,19 @@ func (p Program) Source(ctx context.Context) (string, error) {
 	return strings.TrimSpace(string(dir)), nil
 }
 
+// CRDs returns the files of the program's CRDs.
+func (p Program) CRDs(ctx context.Context) ([]string, error) {
+	source, err := p.Source(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// Flux and KEDA have Kubebuilder's layout, and the Argo programs their own.
+	if p.neighbour {
+		return filepath.Glob(filepath.Join(source, "config", "crd", "bases", "*.yaml"))
+	}
+	return filepath.Glob(filepath.Join(source, "manifests", "crds", "*-crd.yaml"))
+}
+
 // Standdown builds the checkout's own binary into dir and returns its path.
 func Standdown(ctx context.Context, dir string) (string, error) {
 	root, err := Root()
@@ -132,19 +152,29 @@ func Standdown(ctx context.Context, dir string) (string, error) {
 }
 
 func (p Program) howToBuild() string {
+	switch p.Name {
+	case Kubelet.Name, Scheduler.Name, Proxy.Name:
+		return "make test-node"
+	case Yq.Name:
+		return "make bench"
+	}
 	if p.rare {
 		return setVariable + "=" + Chosen.Name + " make tools"
+	}
+	if p.neighbour {
+		return "make test-neighbours"
 	}
 	return "make tools"
 }
 
-// Nobody debugs these programs, and they build faster without debug information. A rare one is
-// compiled for much longer than it runs, so it does without inlining too.
+// The usual programs take no compiler flag, because Go reuses a compiled package only under the same
+// flags, and they share the Kubernetes libraries with standdown. A rare one shares nothing, and is
+// compiled for much longer than it runs, so it does without debug information and inlining.
 func (p Program) gcflags() string {
 	if p.rare {
-		return "-dwarf=false -l"
+		return "all=-dwarf=false -l"
 	}
-	return "-dwarf=false"
+	return ""
 }
 
 func (p Program) ldflags() string {

@@ -26,13 +26,15 @@ import (
 const (
 	namespaces = 10
 	steadyTime = 30 * time.Second
+	// oldReplicaSets is how many a Deployment keeps by default.
+	oldReplicaSets = 10
 )
 
 // BenchmarkFleet starts a replica of the guard on a cluster with no pods, where one Deployment in five is a doubled pair.
 func BenchmarkFleet(b *testing.B) {
 	for _, pairs := range []int{200, 2000} {
 		b.Run(fmt.Sprint("pairs=", pairs), func(b *testing.B) {
-			ctx, cancel := context.WithTimeout(b.Context(), 20*time.Minute)
+			ctx, cancel := context.WithTimeout(b.Context(), 40*time.Minute)
 			defer cancel()
 			cluster := start(b, bed.APIServer)
 			must(b, cluster.InstallCRDs(ctx, tools.Rollouts))
@@ -45,7 +47,7 @@ func BenchmarkFleet(b *testing.B) {
 			// Argo Rollouts starts last, since with no pods it would find no Rollout Healthy.
 			must(b, cluster.StartRolloutsController(ctx))
 			awaitAll(ctx, b, cluster, func(s core.Snapshot) bool { return s.Stale() == nil })
-			for name, p := range map[string]*bed.Process{"standdown": c.Process, "rollouts": cluster.RolloutsController} {
+			for name, p := range map[string]interface{ PeakMemory() (int64, error) }{"standdown": c, "rollouts": cluster.RolloutsController} {
 				peak, err := p.PeakMemory()
 				must(b, err)
 				b.ReportMetric(float64(peak)/1e6, name+"-peak-MB")
@@ -64,22 +66,26 @@ func populate(ctx context.Context, cluster *bed.Bed, pairs int) error {
 	group.SetLimit(16)
 	for i := range 5 * pairs {
 		group.Go(func() error {
-			return create(ctx, cluster, fmt.Sprint("team-", i%namespaces), fmt.Sprint("web-", i), i < pairs)
+			d, err := create(ctx, cluster, fmt.Sprint("team-", i%namespaces), fmt.Sprint("web-", i), i < pairs)
+			if err != nil {
+				return err
+			}
+			return createReplicaSets(ctx, cluster, d)
 		})
 	}
 	return group.Wait()
 }
 
 // create makes a Deployment of a usual size, about 5 kB with its last-applied and managedFields.
-func create(ctx context.Context, cluster *bed.Bed, namespace, name string, paired bool) error {
+func create(ctx context.Context, cluster *bed.Bed, namespace, name string, paired bool) (*appsv1.Deployment, error) {
 	objects, err := bed.Objects(bed.Deployment{Name: name, Replicas: 5}.YAML() +
 		bed.Rollout{Name: name, Replicas: 5, ScaleDown: pair.Progressively, Annotations: map[string]string{pair.AnnotationRevision: "2"}}.YAML())
 	if err != nil {
-		return err
+		return nil, err
 	}
 	d, rollout := &appsv1.Deployment{}, objects[1]
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(objects[0].Object, d); err != nil {
-		return err
+		return nil, err
 	}
 	container := &d.Spec.Template.Spec.Containers[0]
 	for i := range 12 {
@@ -87,14 +93,34 @@ func create(ctx context.Context, cluster *bed.Bed, namespace, name string, paire
 	}
 	d.Namespace, d.Annotations = namespace, map[string]string{corev1.LastAppliedConfigAnnotation: strings.Repeat("x", 1500)}
 	if err := cluster.Client.Create(ctx, d); err != nil || !paired {
-		return err
+		return d, err
 	}
 	rollout.SetNamespace(namespace)
 	if err := cluster.Client.Create(ctx, rollout); err != nil {
-		return err
+		return nil, err
 	}
-	return cluster.Client.Status().Patch(ctx, rollout, client.RawPatch(types.MergePatchType, []byte(
+	return d, cluster.Client.Status().Patch(ctx, rollout, client.RawPatch(types.MergePatchType, []byte(
 		`{"status": {"phase": "Healthy", "readyReplicas": 5, "availableReplicas": 5, "observedGeneration": "1", "workloadObservedGeneration": "1"}}`)))
+}
+
+// createReplicaSets gives a Deployment its current ReplicaSet and the empty ones of earlier releases.
+func createReplicaSets(ctx context.Context, cluster *bed.Bed, d *appsv1.Deployment) error {
+	for revision := range oldReplicaSets + 1 {
+		rs := &appsv1.ReplicaSet{
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: d.Namespace, Name: fmt.Sprint(d.Name, "-", revision), Labels: d.Spec.Template.Labels,
+				OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(d, appsv1.SchemeGroupVersion.WithKind("Deployment"))},
+			},
+			Spec: appsv1.ReplicaSetSpec{Replicas: new(int32(0)), Selector: d.Spec.Selector, Template: d.Spec.Template},
+		}
+		if revision == oldReplicaSets {
+			rs.Spec.Replicas = d.Spec.Replicas
+		}
+		if _, err := cluster.Clientset.AppsV1().ReplicaSets(d.Namespace).Create(ctx, rs, metav1.CreateOptions{}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func timeStatus(ctx context.Context, b *testing.B, cluster *bed.Bed, pairs int) float64 {

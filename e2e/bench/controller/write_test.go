@@ -30,7 +30,7 @@ type write struct {
 }
 
 // BenchmarkHeldWrite applies a release to three drained Deployments by turns. The one in no pair
-// shows what the call to the guard costs by itself, and a read of a Rollout shows what a fresh look costs.
+// shows what the webhook's conditions cost by themselves, and a read of a Rollout shows what a fresh look costs.
 func BenchmarkHeldWrite(b *testing.B) {
 	ctx, cancel := context.WithTimeout(b.Context(), 10*time.Minute)
 	defer cancel()
@@ -44,7 +44,8 @@ func BenchmarkHeldWrite(b *testing.B) {
 		{metric: "unguarded", namespace: "plain", name: "web", paired: true, stored: 5},
 	}
 	for _, w := range writes {
-		must(b, create(ctx, cluster, w.namespace, w.name, w.paired))
+		_, err := create(ctx, cluster, w.namespace, w.name, w.paired)
+		must(b, err)
 	}
 	_, err := cluster.StartGuard(ctx, "guarded")
 	must(b, err)

@@ -2,6 +2,8 @@ module github.com/standdown/standdown/e2e/tools/etcd
 
 go 1.26.0
 
+toolchain go1.26.10
+
 tool go.etcd.io/etcd/server/v3
 
 require (

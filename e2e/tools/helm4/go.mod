@@ -2,6 +2,8 @@ module github.com/standdown/standdown/e2e/tools/helm4
 
 go 1.26.0
 
+toolchain go1.26.10
+
 tool helm.sh/helm/v4/cmd/helm
 
 require (

@@ -2,6 +2,8 @@ module github.com/standdown/standdown/e2e/tools/lint
 
 go 1.26.0
 
+toolchain go1.26.10
+
 tool github.com/golangci/golangci-lint/v2/cmd/golangci-lint
 
 require (

@@ -2,6 +2,8 @@ module github.com/standdown/standdown/e2e/tools/yq
 
 go 1.26.0
 
+toolchain go1.26.10
+
 tool github.com/mikefarah/yq/v4
 
 require (
