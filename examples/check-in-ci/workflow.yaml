@@ -3,6 +3,7 @@
 name: standdown
 on: pull_request
 permissions:
+  actions: read # the upload needs it in a private repository
   contents: read
   security-events: write
 jobs:

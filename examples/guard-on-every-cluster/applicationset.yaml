@@ -24,9 +24,20 @@ spec:
             image:
               repository: registry.example.com/standdown
               tag: v1
+            # Read the report of "standdown status -A", then go on to protect and enforce.
+            mode: observe
       destination:
         server: "{{ .server }}"
         namespace: standdown
+      # GKE Autopilot adds its own namespaces to a webhook's selector, and self-heal would take them out again and again.
+      # A change of scope still arrives, because it also changes the Deployment, and a sync applies everything.
+      ignoreDifferences:
+        - group: admissionregistration.k8s.io
+          kind: MutatingWebhookConfiguration
+          jqPathExpressions: [".webhooks[]?.namespaceSelector"]
+        - group: admissionregistration.k8s.io
+          kind: ValidatingWebhookConfiguration
+          jqPathExpressions: [".webhooks[]?.namespaceSelector"]
       syncPolicy:
         automated:
           prune: true

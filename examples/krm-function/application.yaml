@@ -1,5 +1,5 @@
 # CI builds the folder source and commits the output to the branch rendered. Argo CD reads that as
-# plain YAML, so it needs neither the sidecar nor leave to run a repository's programs.
+# plain YAML, so it needs neither the sidecar nor permission to run a repository's programs.
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata:

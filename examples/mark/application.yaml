@@ -16,7 +16,7 @@ spec:
       parameters:
         - name: mode
           string: mark
-        # PostSync holds the next commit until the whole app is Healthy. If the controller runs,
+        # PostSync delays the next commit until the whole app is Healthy. If the controller runs,
         # it can do the draining instead:
         # - name: hooks
         #   string: presync
