@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -55,6 +56,36 @@ func TestCountsOneValueSwitchesBothSidesOffAndOn(t *testing.T) {
 			s.AwaitCovered(2)
 		})
 	}
+}
+
+// No release has shown yet whether the app sends live counts, so its Application has to.
+func TestCountsArgoCDsFirstSyncAfterADrainSwitchesBothSidesOff(t *testing.T) {
+	s := guardedScene(t)
+	deploy := scene.WithArgoCD(serverSide)(s)
+	deploy(scene.Pair(2, 2, "1"))
+	s.AwaitCovered(2)
+
+	metered := s.Meter(s.NS)
+	deploy(scene.Pair(0, 0, "1"))
+	s.ExpectRetired(metered)
+}
+
+func TestCountsTheControllerAloneBelievesTheZeroOfAnAppThatHasUndoneADrain(t *testing.T) {
+	s := scene.New(t)
+	s.DescribeOnFailure()
+	s.StartController()
+	deploy := scene.WithArgoCD()(s)
+	deploy(scene.Pair(2, 2, "1"))
+	s.AwaitCovered(2)
+	// Field managers are dated to the second, and the release has to be later than the drain.
+	time.Sleep(time.Second)
+	deploy(scene.Pair(2, 2, "2"))
+	s.AwaitRevision(2)
+	s.AwaitCovered(2)
+
+	metered := s.Meter(s.NS)
+	deploy(scene.Pair(0, 0, "2"))
+	s.ExpectRetired(metered)
 }
 
 func TestCountsAZeroInGitIsNotRaisedWhenTheRolloutIsRetired(t *testing.T) {

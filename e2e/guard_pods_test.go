@@ -158,6 +158,10 @@ func TestPodsServeOnTheWayBackFromADrain(t *testing.T) {
 		"Rollout set to 0": {
 			tool: scene.WithArgoCD(), from: []commit{drainedOf3, drainedOf3.tagged("2")}, to: inGit(3, sized(drainer, 0)).tagged("2"),
 		},
+		// Argo CD sends the Deployment its live 0, as it would if git had set both sides to 0.
+		"Rollout set to 0, RespectIgnoreDifferences": {
+			tool: scene.WithArgoCD(respectIgnores), from: []commit{drainedOf3}, to: inGit(3, sized(drainer, 0)),
+		},
 		"Rollout set to 0 a commit after the Deployment is raised": {
 			tool: scene.WithKubectl(inBackground), from: []commit{inGit(0, drainer), drainedOf3}, to: inGit(3, sized(drainer, 0)),
 		},

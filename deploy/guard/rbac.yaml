@@ -29,6 +29,10 @@ rules:
   - apiGroups: [apps]
     resources: [deployments]
     verbs: [create, patch]
+  # To tell a 0 in git from the live 0 that RespectIgnoreDifferences sends.
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [list]
   # To read a namespace's mode, also where the controller's own rights end at one namespace.
   # "get" is for an older version, which runs beside this one during an upgrade and needs it to keep a removed Rollout's pods.
   - apiGroups: [""]

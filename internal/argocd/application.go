@@ -140,6 +140,7 @@ type OperationState struct {
 	Operation struct {
 		Sync struct {
 			Resources    []Resource `json:"resources"`
+			SyncOptions  []string   `json:"syncOptions"`
 			SyncStrategy struct {
 				Apply json.RawMessage `json:"apply"`
 			} `json:"syncStrategy"`

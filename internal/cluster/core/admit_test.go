@@ -121,6 +121,26 @@ func TestADryRunBringsNoTimeAndShowsOnlyANewCount(t *testing.T) {
 	}
 }
 
+func TestOnlyACountThatArgoCDSendsDespiteTheIgnoreRuleIsNotedAsSuch(t *testing.T) {
+	const argo = "argocd-controller"
+	shown := ownedBy(scaledBy(pair.RestoreFieldManager, noon))
+	for name, c := range map[string]struct {
+		live   change
+		writer string
+		want   bool
+	}{
+		"the count is hidden":         {all(), argo, true},
+		"just after the same request": {heldFor(argo, "12:00"), argo, true},
+		"the count is shown to git":   {shown, argo, false},
+		"another tool":                {all(), "kustomize-controller", false},
+	} {
+		s := doubled(drainedByUs, c.live)
+		if note := askedInNote(admit(s, writeBy(s, c.writer, 6), noon).Stored); note.Replicas != 6 || note.DespiteRule != c.want {
+			t.Errorf("%s: the note is %+v", name, note)
+		}
+	}
+}
+
 func TestAReplaceThatKeepsTheZeroIsNoted(t *testing.T) {
 	s := doubled(running(0), standby(servedByWeb), ownedBy(scaledBy(pair.FieldManager, noon), metav1.ManagedFieldsEntry{Manager: ownership.ArgoCDReplace}))
 	if note := askedInNote(admit(s, writeBy(s, "", 0), noon).Stored); note.Writer != ownership.ArgoCDReplace {

@@ -21,6 +21,8 @@ type AskedCount struct {
 	At       time.Time `json:"at"`
 	// Short says that the Rollouts had fewer pods than they wanted when it came, or than it asked for in a creation.
 	Short bool `json:"short,omitempty"`
+	// DespiteRule says that Argo CD sent it while the ignore rule hid the count, so the app has no RespectIgnoreDifferences.
+	DespiteRule bool `json:"despiteRule,omitempty"`
 }
 
 func (a AskedCount) known() bool       { return a.Writer != "" }
@@ -56,7 +58,9 @@ func (in input) askedOnDeployment() (ask AskedCount, certain bool) {
 	}
 	switch {
 	case toolOwns && in.Replicas() > 0:
-		return askedBy(in.Replicas(), writer), true
+		ask = askedBy(in.Replicas(), writer)
+		ask.DespiteRule = in.undidDrain(ask)
+		return ask, true
 	case note.known() && !note.At.Before(recorded.At):
 		return note, note.Replicas > 0 || !ownership.IsArgoCD(note.Writer)
 	case toolOwns:
@@ -76,19 +80,14 @@ func (in input) askedOnDeployment() (ask AskedCount, certain bool) {
 // updateAsked brings git's count in the record up to date. Nothing else writes it.
 func (t *stepper) updateAsked() {
 	ask, certain := t.askedOnDeployment()
-	// Argo CD's 0 is believed if it first came with the manifest that empties the Rollouts.
-	emptied, isEmptied := t.withoutTerminating().emptiedByManifest()
-	believed := !certain && isEmptied && !ask.At.Before(emptied.Add(-t.longGrace()))
+	believed := certain || t.believesArgoZero(ask)
 	before := t.standby.Asked
-	if !ask.known() || (!certain && !believed) || (ask.Replicas == 0 && t.oldZeroLanded()) {
+	if !ask.known() || !believed || (ask.Replicas == 0 && t.oldZeroLanded()) {
 		return
 	}
 	t.standby.Asked = ask
 	if ask.Replicas == before.Replicas {
 		return
-	}
-	if believed {
-		t.warn(InDoubt, "standdown leaves it at 0: Argo CD's 0 came with the Rollouts' own, but under RespectIgnoreDifferences it may be only the live value"+nextSyncSettles)
 	}
 	t.standby.Raised = AskedCount{}
 	// A Deployment that was created anew has no earlier count to compare with, so the guard's note has to tell.
@@ -107,12 +106,6 @@ func (in input) withAskedUpdated() input {
 	t := stepper{input: in}
 	t.updateAsked()
 	return t.input
-}
-
-// argoSaysZero reports whether Argo CD's last word was a 0 that is not believed.
-func (in input) argoSaysZero() bool {
-	ask, certain := in.askedOnDeployment()
-	return ask.isZeroCount() && !certain
 }
 
 func isRestore(e ownership.Entry) bool { return e.Manager == pair.RestoreFieldManager }

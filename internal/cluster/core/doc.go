@@ -10,7 +10,7 @@
 //   - A pass: snapshot and policy go into decide, and conditions says what is stored afterwards.
 //   - The drain: rules, with size, wayin, hold and memory.
 //   - The way back: step is the table, and standby its record. cause, restorecount and veto say whether, and to
-//     what count. asked, byhand, oldzero, zeroowner and track bring the record up to date.
+//     what count. asked, argozero, byhand, oldzero, zeroowner and track bring the record up to date.
 //   - A write to a Deployment: admit, with write and note.
 //   - Pods: handover and keep judge a request, pods plans a pass, and paired is their record.
 //

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"slices"
-	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -65,12 +64,14 @@ func (in input) note(w Write, stored *appsv1.Deployment) {
 	if w.to() == 0 {
 		ask.Writer = w.tool()
 	}
+	ask.DespiteRule = w.to() > 0 && ownership.IsArgoCD(ask.Writer) && ownership.OwnedBy(w.Subject(), isStanddown)
 	same := last.known() && last.Replicas == ask.Replicas
+	quickRepeat := ask.At.Sub(last.At) < in.Grace && ask.DespiteRule == last.DespiteRule
 	switch {
 	case w.DryRun && ownership.IsArgoCD(ask.Writer) && (ask.Replicas == 0 || !last.known()):
 		// Argo CD can show a dry run's answer as a diff, and sends the write whatever the answer is.
 		return
-	case same && (w.DryRun || ask.Replicas == 0 || ask.At.Sub(last.At) < in.Grace):
+	case same && (w.DryRun || ask.Replicas == 0 || quickRepeat):
 		// A repeated 0 keeps the time of the first, and a quick repeat makes no new generation.
 		if noted, has := w.Live.Annotations[pair.AnnotationHeldReplicas]; has {
 			metav1.SetMetaDataAnnotation(&stored.ObjectMeta, pair.AnnotationHeldReplicas, noted)
@@ -81,13 +82,13 @@ func (in input) note(w Write, stored *appsv1.Deployment) {
 		}
 	case w.DryRun:
 		// Flux sends a write only if its dry run differs from the live object. With no time, the answer to one count is always the same.
-		ask.At, ask.Short = time.Time{}, false
+		ask = AskedCount{Replicas: ask.Replicas, Writer: ask.Writer}
 	}
 	setNote(stored, ask)
 }
 
 func setNote(stored *appsv1.Deployment, ask AskedCount) {
-	// A struct of numbers, a string and a time always encodes.
+	// A struct of plain values and a time always encodes.
 	note, _ := json.Marshal(ask)
 	metav1.SetMetaDataAnnotation(&stored.ObjectMeta, pair.AnnotationHeldReplicas, string(note))
 }

@@ -28,6 +28,8 @@ type Snapshot struct {
 	Undone []Undo
 	// PolicyRefusal is what an admission policy said to the Deployment at a lower count, if a dry run was refused.
 	PolicyRefusal string
+	// SyncSentGitsCount says that the Application was read, and that its last sync had no RespectIgnoreDifferences.
+	SyncSentGitsCount bool
 
 	Mode            scope.Mode
 	NamespaceEnding bool

@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -182,6 +183,11 @@ func TestWhatIsRestoredWhileTheRolloutStays(t *testing.T) {
 		return annotated(pair.AnnotationHeldReplicas, `{"replicas":`+replicas+`,"writer":"`+manager+`","at":"2030-01-01T`+at+`:00Z"}`)
 	}
 	const argo, shown = "argocd-controller", pair.RestoreFieldManager
+	const record = `"rollouts":[{"name":"web","uid":"uid-web"}],"replicas":5,"asked":{"replicas":5,"writer":"argocd-controller","at":"2030-01-01T11:00:00Z"%s}`
+	released := func(s *Snapshot) {
+		Condition(s.Deployment, pair.ConditionStandby).Message = "{" + fmt.Sprintf(record, `,"despiteRule":true`) + "}"
+	}
+	vouched := func(s *Snapshot) { s.SyncSentGitsCount = true }
 	ended := scaleDown(pair.Never)
 	sleeping := func(s *Snapshot) {
 		s.Autoscalers = []Autoscaler{{Kind: KindScaledObject, ToZero: true, Target: rolloutReference}}
@@ -195,8 +201,10 @@ func TestWhatIsRestoredWhileTheRolloutStays(t *testing.T) {
 		"no longer managed":               {ended, 5, shown},
 		"the same sync wants no pod":      {all(noted(argo, "5", "12:00"), zeroFrom(argo)), 5, shown},
 		"a sync that sent no count":       {zeroFrom(argo), 5, shown},
-		"Argo CD sets both to 0":          {all(noted(argo, "0", "12:00"), zeroFrom(argo)), 0, shown},
-		"Argo CD has been echoing the 0":  {all(noted(argo, "0", "11:30"), zeroFrom(argo)), 5, shown},
+		"Argo CD sets both to 0":          {all(released, noted(argo, "0", "12:00"), zeroFrom(argo)), 0, shown},
+		"its Application vouches for it":  {all(vouched, noted(argo, "0", "12:00"), zeroFrom(argo)), 0, shown},
+		"Argo CD may be echoing the 0":    {all(noted(argo, "0", "12:00"), zeroFrom(argo)), 5, shown},
+		"Argo CD has been echoing the 0":  {all(released, noted(argo, "0", "11:30"), zeroFrom(argo)), 5, shown},
 		"Flux sets both to 0":             {all(noted("kustomize-controller", "0", "12:00"), zeroFrom("kustomize-controller")), 0, shown},
 		"Helm asks in the same upgrade":   {all(noted("helm", "5", "12:00"), zeroFrom("helm")), 5, shown},
 		"Helm 3 sets both to 0":           {all(noted("helm", "5", "11:30"), zeroFrom("helm")), 0, shown},
@@ -213,7 +221,7 @@ func TestWhatIsRestoredWhileTheRolloutStays(t *testing.T) {
 		"git raises it beside too few":    {all(annotated(pair.AnnotationHeldReplicas, `{"replicas":8,"writer":"helm","at":"2030-01-01T12:00:00Z","short":true}`), wants(10), status("Progressing", 1)), 8, shown},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := doubled(drainedByUs, standby(`"rollouts":[{"name":"web","uid":"uid-web"}],"replicas":5,"asked":{"replicas":5,"writer":"argocd-controller","at":"2030-01-01T11:00:00Z"}`), c.change)
+			s := doubled(drainedByUs, standby(fmt.Sprintf(record, "")), c.change)
 			for now := noon; now.Before(noon.Add(time.Minute)); now = now.Add(time.Second) {
 				d := Decide(s, watching, now)
 				if d.Scale != nil && now.Before(noon.Add(DefaultGrace)) {
@@ -278,7 +286,7 @@ func TestWhereTheRecordLeadsAfterAMinute(t *testing.T) {
 		"a person scaled it before there was a record":             {byPerson, 0, Covered, false},
 		"the draining ends, and git has no count":                  {all(drainedByUs, standby(covered), scaleDown(pair.Never)), 0, Covered, false},
 		"the smaller Rollout goes, and git has the default":        {all(drainedByUs, standby(`"standdown":3,"phase":"Covered","rollouts":[{"uid":"uid-web"},{"uid":"uid-old"}],"replicas":7`+asked("1"))), 0, Covered, false},
-		"Argo CD's 0 comes with the Rollout's":                     {all(drainedByUs, standby(covered+asked("5")), argoSaysZero, emptiedByArgo), 0, Idle, true},
+		"Argo CD's first 0 comes with the Rollout's":               {all(drainedByUs, standby(covered+asked("5")), argoSaysZero, emptiedByArgo), 5, Idle, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := doubled(c.change)

@@ -44,6 +44,12 @@ func (a *Application) RunsHooks() Answer {
 	}
 }
 
+// SentGitsCounts reports whether the last sync is known to have applied git's counts, and not live ones.
+func (a *Application) SentGitsCounts() bool {
+	last := a.Status.OperationState
+	return last.Phase != "" && !slices.Contains(last.Operation.Sync.SyncOptions, argocd.RespectIgnoreDifferences)
+}
+
 // RunningHook returns the Job of standdown's that a sync is waiting for, if it is, and when that sync began.
 func (a *Application) RunningHook() (job argocd.Resource, since metav1.Time, running bool) {
 	last := a.Status.OperationState

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -54,6 +55,19 @@ func (c *Cluster) ObserveArgoCD(ctx context.Context, snapshots ...core.Snapshot)
 		}
 	}
 	return a
+}
+
+// syncSentGitsCount asks the Deployment's Application. That may be in another cluster, or out of reach, and then the answer is no.
+func (c *Cluster) syncSentGitsCount(ctx context.Context, d *appsv1.Deployment) bool {
+	m := gitops.ManagerOf(d)
+	if m.Kind != gitops.KindApplication {
+		return false
+	}
+	var answers []bool
+	err := c.eachApplication(ctx, m.Namespace, map[string]bool{m.Name: true}, func(app gitops.Application) {
+		answers = append(answers, app.SentGitsCounts())
+	})
+	return err == nil && len(answers) > 0 && !slices.Contains(answers, false)
 }
 
 func applicationsOf(snapshots []core.Snapshot) (names, namespaces map[string]bool) {

@@ -103,6 +103,9 @@ func (c *Cluster) decideAfresh(ctx context.Context, old core.Snapshot, p Pass) O
 	if err != nil {
 		return Outcome{Snapshot: old, Err: err}
 	}
+	if p.Guarded && s.DependsOnSyncOptions(p.Policy, time.Now()) {
+		s.SyncSentGitsCount = c.syncSentGitsCount(ctx, s.Deployment)
+	}
 	o := p.decide(s)
 	if o.Urgent && p.Guarded {
 		s, err = c.readPods(ctx, s)

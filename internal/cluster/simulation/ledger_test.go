@@ -155,6 +155,9 @@ func (r *run) knowable() int32 {
 	return max(sent, r.served)
 }
 
+// zeroIsClear reports whether Argo CD's 0 over a 0 can be told from the live value, which RespectIgnoreDifferences sends.
+func (r *run) zeroIsClear() bool { return r.zeroTogether && r.guarded.deployer.sent.despiteRule }
+
 func (r *run) plainCount() int32 {
 	if r.plain.deployment == nil {
 		return 0
@@ -175,7 +178,7 @@ func (r *run) noteNeed() {
 	// A 0 over a 0 shows only to a guard that is there, so the count after it may not look like a raise.
 	if sent != r.sent {
 		r.beforeZero = 0
-		if g.deployer.sent.overZero && !r.zeroTogether {
+		if g.deployer.sent.overZero && !r.zeroIsClear() {
 			r.beforeZero = r.sent
 		}
 		r.sent, r.blind = sent, !g.guarding() && g.deployer.sent.overZero

@@ -161,7 +161,7 @@ func (r *run) judgeShortfall() *violation {
 	count, git, sent := g.deployment.count, r.git.deployment.count, g.deployer.sent.count
 	onlyShown := !r.owed() && !r.sentSince()
 	neverSent := sent != git && count >= r.knowable()
-	if onlyShown || neverSent || r.zeroMisread() || (r.lost && count >= r.plainCount()) {
+	if onlyShown || neverSent || (r.lost && count >= r.plainCount()) {
 		return nil
 	}
 	return violated("the Deployment has less than git asks for", "it is at %d, and git says %d", count, git)
@@ -173,7 +173,7 @@ func (r *run) judgeSurplus() *violation {
 	count, git, sent := g.deployment.count, r.git.deployment.count, g.deployer.sent
 	notCurrent := sent.count != 0 && !r.current()
 	// Argo CD's 0 may be only the live count, and Helm 3 sends no patch for a 0 over a 0.
-	unclearZero := sent.overZero && ((r.tool.argoCD && (!r.zeroTogether || r.respects)) || r.tool.method == helmPatch)
+	unclearZero := sent.overZero && ((r.tool.argoCD && !r.zeroIsClear()) || r.tool.method == helmPatch)
 	// So may one that comes just after a restore.
 	inDoubt := sent.count != git || unclearZero || r.unseen || (r.tool.argoCD && sent.zeroHeldBack)
 	// Nor can standdown know a count that somebody overwrote while there was no record.

@@ -168,14 +168,7 @@ func (r *run) mayLosePods() bool {
 	cut := !r.floor.promised && r.now <= r.guarded.cutInProportion+skew
 	// Under rule 6 a person's pods take load, for which an autoscaler grows the Rollouts only once the person removes them.
 	loweredByHand := r.floor.scaledByHand && r.scaler != "" && r.now <= r.floor.began+skew
-	return justAway || keepEnded || cut || loweredByHand || r.floor.switchedOff || r.zeroMisread()
-}
-
-// zeroMisread is the price of believing Argo CD's 0 when the Rollouts go to 0 with it. Under
-// RespectIgnoreDifferences, "only the Rollouts to 0" is the same two writes.
-func (r *run) zeroMisread() bool {
-	g := r.guarded
-	return r.respects && g.standdown.warned && len(g.standing()) > 0 && g.rolloutsWant() == 0 && !g.countHidden()
+	return justAway || keepEnded || cut || loweredByHand || r.floor.switchedOff
 }
 
 func (w *world) timedOut() bool {

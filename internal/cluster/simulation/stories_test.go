@@ -30,6 +30,8 @@ var stories = []struct {
 	{"an autoscaled Rollout is renamed", noReplace, func(s *setup) { s.scaler = hpa }, []step{do(migrate), doWith(changeLoad, 10), do(rename)}},
 	{"the larger of two Rollouts is removed", anyTool, nil, []step{do(migrate), do(release), doWith(addRollout, 1), do(removeFirstRollout)}},
 	{"one value sets both sides to 0", anyTool, nil, []step{do(migrate), do(release), do(zeroBoth)}},
+	{"the first sync after the drain sets the Rollout to 0, and sends the live 0", argoCD, func(s *setup) { s.respects = true },
+		[]step{do(migrate), do(zeroRollout)}},
 	{"the service is retired", anyTool, nil, []step{do(migrateToZero), do(retire)}},
 	{"git sets a drained Deployment to 0, and later retires the service", anyTool, nil, []step{do(migrate), do(zeroDeployment), do(retire)}},
 	{"git sets it to 0, and later gives it the pods", anyTool, nil, []step{do(migrate), do(zeroDeployment), do(zeroRollout)}},

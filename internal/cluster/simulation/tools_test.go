@@ -97,6 +97,8 @@ type sentCount struct {
 	overZero bool
 	// zeroHeldBack says that it met a restore instead, and besideNoPods that the Rollouts had none of the pods that they want.
 	zeroHeldBack, besideNoPods bool
+	// despiteRule says that git's last count above 0 came while the ignore rule hid the Deployment's.
+	despiteRule bool
 }
 
 type overruling struct {
@@ -248,7 +250,7 @@ func (w *world) planDeployment(manifest content) func() {
 		if d == nil {
 			d, t.overruled = &deployment{object: newObject(kindDeployment, "web")}, nil
 		}
-		before := d.count
+		before, hidden := d.count, w.countHidden()
 		asked, sent := w.applyManifest(&d.object, manifest)
 		if d.uid != 0 && w.deployment == nil {
 			w.deployment = d
@@ -261,6 +263,9 @@ func (w *world) planDeployment(manifest content) func() {
 			t.sent.note(manifest.count, before, sent, w.now)
 			t.sent.zeroHeldBack = manifest.count == 0 && d.count > 0
 			t.sent.besideNoPods = w.rolloutsWant() > 0 && sum(w.standing(), (*rollout).available) == 0
+			if manifest.count > 0 {
+				t.sent.despiteRule = hidden && before == 0
+			}
 		}
 	}
 }
