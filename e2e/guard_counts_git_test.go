@@ -58,18 +58,6 @@ func TestCountsOneValueSwitchesBothSidesOffAndOn(t *testing.T) {
 	}
 }
 
-// No release has shown yet whether the app sends live counts, so its Application has to.
-func TestCountsArgoCDsFirstSyncAfterADrainSwitchesBothSidesOff(t *testing.T) {
-	s := guardedScene(t)
-	deploy := scene.WithArgoCD(serverSide)(s)
-	deploy(scene.Pair(2, 2, "1"))
-	s.AwaitCovered(2)
-
-	metered := s.Meter(s.NS)
-	deploy(scene.Pair(0, 0, "1"))
-	s.ExpectRetired(metered)
-}
-
 func TestCountsTheControllerAloneBelievesTheZeroOfAnAppThatHasUndoneADrain(t *testing.T) {
 	s := scene.New(t)
 	s.DescribeOnFailure()

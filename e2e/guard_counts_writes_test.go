@@ -3,6 +3,7 @@ package e2e
 import (
 	"context"
 	"fmt"
+	"strings"
 	"testing"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
@@ -118,17 +119,28 @@ func TestCountsAnApplyThatDoesNotForceMeetsNoConflict(t *testing.T) {
 	}
 }
 
-func TestCountsAZeroThatFluxDropsFallsToOneAsWithoutTheGuard(t *testing.T) {
-	s := guardedScene(t)
-	asFlux := []string{"apply", "--filename=-", "--server-side", "--force-conflicts", "--field-manager=kustomize-controller"}
-	s.Kubectl(scene.Pair(3, 3, "1"), asFlux...)
-	s.AwaitCovered(3)
-	s.Kubectl(scene.Pair(0, 3, "1"), asFlux...)
-	s.AwaitRecord(func(r core.Standby) bool { return r.Phase == core.Idle })
+func TestCountsAZeroThatAServerSideApplyDropsFallsToOneAsWithoutTheGuard(t *testing.T) {
+	t.Parallel()
+	asFlux := func(s *scene.Scene) scene.Deploy {
+		return func(manifests ...string) {
+			s.Kubectl(strings.Join(manifests, ""), "apply", "--filename=-", "--server-side", "--force-conflicts", "--field-manager=kustomize-controller")
+		}
+	}
+	for name, tool := range map[string]scene.Tool{"Flux": asFlux, "Argo CD": scene.WithArgoCD(serverSide)} {
+		t.Run(name, func(t *testing.T) {
+			s := guardedScene(t)
+			deploy := tool(s)
+			deploy(scene.Pair(2, 2, "1"))
+			s.AwaitCovered(2)
 
-	s.Remove(metav1.DeletePropagationBackground)
-	s.AwaitPods(0, 0)
-	s.Kubectl(scene.Guarded(bed.NoCount, "1").YAML(), asFlux...)
+			// No release has shown yet whether the app sends live counts, so only its Application can tell that this 0 is git's.
+			metered := s.Meter(s.NS)
+			deploy(scene.Pair(0, 0, "1"))
+			s.ExpectRetired(metered)
 
-	s.AwaitPods(1, 0)
+			s.Remove(metav1.DeletePropagationBackground)
+			deploy(scene.Guarded(bed.NoCount, "1").YAML())
+			s.AwaitPods(1, 0)
+		})
+	}
 }

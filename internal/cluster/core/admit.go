@@ -151,20 +151,10 @@ func (in input) pass(w Write, stored *appsv1.Deployment) {
 		}
 	case in.standby.Phase != Idle && in.asksForZeroAgain(w):
 		in.note(w, stored)
-		// This 0 is git's. Beside another owner it would stay when git drops it, and no autoscaler raises a 0.
-		// Argo CD's may be only the live value.
-		if sharesCount(stored, w.Manager) && !ownership.IsArgoCD(w.Manager) {
-			dropOwners(stored, isOursOrDrainer)
-		}
 	}
 	// A claim that outlived its app's use of the plugin would hide the count from Argo CD for good.
 	if !w.Creates() && labelledManaged(w.Live) && !labelledManaged(w.Incoming) && ownership.OwnedBy(stored, ownership.IsClaim) {
-		dropOwners(stored, ownership.IsClaim)
+		others := slices.DeleteFunc(ownership.Owners(stored), ownership.IsClaim)
+		stored.ManagedFields = ownership.WithOwners(stored.ManagedFields, others...)
 	}
-}
-
-// dropOwners takes the count from the field managers that match, and leaves it to the others.
-func dropOwners(stored *appsv1.Deployment, match func(ownership.Entry) bool) {
-	others := slices.DeleteFunc(ownership.Owners(stored), match)
-	stored.ManagedFields = ownership.WithOwners(stored.ManagedFields, others...)
 }

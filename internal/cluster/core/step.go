@@ -194,7 +194,7 @@ func (t *stepper) endWayBack() {
 	r.Floor = 0
 	r.Left, r.Restored, r.Seen = time.Time{}, time.Time{}, time.Time{}
 	if ownership.OwnedBy(t.Deployment, ownership.IsDrainer) || t.zeroIsHidden() {
-		t.owner = pair.RestoreFieldManager
+		t.owner = t.ownerThatGitSees()
 	}
 }
 

@@ -16,7 +16,7 @@ func (t *stepper) ownerOfZero() string {
 	drains := t.standby.Phase != Idle && present.managed()
 	switch {
 	case !drains && t.zeroIsHidden() && (!present.shouldBeAtZero() || t.gitSaysZero()):
-		return pair.RestoreFieldManager
+		return t.ownerThatGitSees()
 	case !drains:
 		return ""
 	case ownership.AppliedUnforced(d):
@@ -30,6 +30,18 @@ func (t *stepper) ownerOfZero() string {
 	default:
 		return pair.FieldManager
 	}
+}
+
+// ownerThatGitSees returns a field manager that the ignore rule does not name. Git's own 0 is left to the tool that
+// applies it. Under any other owner it would stay when git drops the count, and no autoscaler raises a 0.
+func (t *stepper) ownerThatGitSees() string {
+	d := t.Deployment
+	tool, _ := ownership.LastDeploy(d)
+	others := ownership.OwnedBy(d, func(e ownership.Entry) bool { return e.Manager != tool.Manager && !ownership.IsDrain(e) })
+	if t.Replicas() == 0 && t.gitSaysZero() && sharesCount(d, tool.Manager) && !others {
+		return tool.Manager
+	}
+	return pair.RestoreFieldManager
 }
 
 func isStanddown(e ownership.Entry) bool { return e.Manager == pair.FieldManager }

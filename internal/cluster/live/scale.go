@@ -56,11 +56,15 @@ type scaleWrite struct {
 // the API server then records none for the next update either.
 func scaleWrites(d *appsv1.Deployment, replicas int32, manager string) []scaleWrite {
 	apply, update := scaleWrite{types.ApplyPatchType, manager, &replicas}, scaleWrite{types.MergePatchType, manager, &replicas}
+	letGo := scaleWrite{types.ApplyPatchType, pair.FieldManager, nil}
 	unchanged := replicas > 0 && replicas == *d.Spec.Replicas
 	switch {
+	case !ownership.IsOurs(manager):
+		// A deploy tool is given only a count that it shares already.
+		return []scaleWrite{letGo}
 	case unchanged && manager != pair.FieldManager:
 		// Above 0, an apply of the same count only shares it, so standdown has to let go as well.
-		return []scaleWrite{apply, {types.ApplyPatchType, pair.FieldManager, nil}}
+		return []scaleWrite{apply, letGo}
 	case !ownership.AppliedUnforced(d):
 		return []scaleWrite{apply}
 	case *d.Spec.Replicas > 0 || len(ownership.Owners(d)) == 0:

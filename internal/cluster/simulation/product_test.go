@@ -217,6 +217,8 @@ func (p *product) scale(o live.Outcome) {
 	w, d := p.w, &p.w.deployment.object
 	to, name := *cmp.Or(o.Scale, &d.count), cmp.Or(o.Owner, pair.FieldManager)
 	switch {
+	case !ownership.IsOurs(name):
+		w.releaseScale(pair.FieldManager, d)
 	case to > 0 && to == d.count && name != pair.FieldManager:
 		w.applyScale(name, d, to)
 		w.releaseScale(pair.FieldManager, d)
