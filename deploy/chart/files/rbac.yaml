@@ -97,6 +97,12 @@ guard:
   - create
   - patch
 - apiGroups:
+  - argoproj.io
+  resources:
+  - applications
+  verbs:
+  - list
+- apiGroups:
   - ""
   resources:
   - namespaces
