@@ -119,6 +119,7 @@ func (t *podsPlanner) followChange() {
 		return
 	}
 	if slices.ContainsFunc(t.waits, func(w wait) bool { return w.steps }) {
+		t.followCount()
 		t.takeStep()
 	} else {
 		t.makeRoom()
@@ -170,6 +171,17 @@ func (t *podsPlanner) makeRoom() {
 	c.RoomAgainAt = c.NewPods + 1
 	t.shrinkOld(1)
 	t.warn(RoomMade, fmt.Sprintf("standdown lets one of %d old pods go, because new ones have been refused or unschedulable since %s", c.OldLeft, blocked.Format(time.RFC3339)))
+}
+
+// followCount lowers the Deployment's own ReplicaSet to its count. Its controller stops at the first write that is
+// denied, so the drain's steps would otherwise remove nothing until the old pods have gone, and then all at once.
+func (t *podsPlanner) followCount() {
+	own := slices.DeleteFunc(slices.Clone(t.ReplicaSets), func(rs ReplicaSet) bool { return rs.Owner != t.Deployment.UID || !t.isNew(rs) })
+	// Of several, only its controller knows which should go.
+	if len(own) == 1 && own[0].Replicas > t.Replicas() {
+		own[0].Replicas = t.Replicas()
+		t.d.Pods.Shrink = append(t.d.Pods.Shrink, own[0])
+	}
 }
 
 // takeStep follows the drain's steps, from the old pods toward successors that an autoscaler grows.
