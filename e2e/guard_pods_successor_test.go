@@ -105,6 +105,25 @@ func TestPodsServeUntilTheDeploymentIsRestoredIfASuccessorNeverStarts(t *testing
 	s.ExpectReady(metered(), 3)
 }
 
+// Self-heal does this just after a restore to a count that git no longer has.
+func TestPodsThatWereHandedOverOutlastALowerCount(t *testing.T) {
+	s := guardedTeam(t, scene.WithApply(inBackground))
+	s.reach(emptiedOf3)
+	s.ShutGate()
+	metered := s.Meter(s.NS)
+	s.push(inGit(8))
+	s.AwaitKept("rolling update")
+	// That is its count and its maxSurge, less the old pods.
+	s.AwaitExactly(bed.Pods{Deployment: 7, Rollout: 3, Ready: 3})
+
+	s.push(inGit(3))
+	s.AwaitExactly(bed.Pods{Deployment: 3, Rollout: 3, Ready: 3})
+	s.OpenGate()
+	s.awaitEnd(inGit(3))
+	s.ExpectReady(metered(), 3)
+	s.reach(inGit(3).tagged("2"))
+}
+
 // The Deployment gets the template that failed, so the way back is a release that is stuck. Pods that are only slow look the same.
 func TestPodsServeAfterAFailedReleaseUntilItIsFixed(t *testing.T) {
 	s := guardedTeam(t, scene.WithApply(inForeground), "--guard-give-up-after=1s")

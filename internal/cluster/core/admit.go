@@ -23,6 +23,9 @@ type CountVerdict struct {
 	// Stored is the Deployment to store. It can differ from the incoming one in its count, its
 	// annotations and its field managers.
 	Stored *appsv1.Deployment
+	// ProtectsOldPods says that the write lowers the count while pods that were handed over still serve. Kubernetes
+	// would cut those in proportion, whatever is available, unless its ReplicaSets first lose AnnotationDeploymentCount.
+	ProtectsOldPods bool
 }
 
 // Admit judges a write by the snapshot of its Subject. It asks for facts and not for Decide's
@@ -48,6 +51,8 @@ func Admit(s Snapshot, w Write, p Policy, now time.Time) CountVerdict {
 			w.from(), w.to(), why)
 		in.holdBack(w, reason, &stored)
 	}
+	count := *stored.Spec.Replicas
+	v.ProtectsOldPods = 0 < count && count < w.from() && in.handedOverPods() > 0
 	return v
 }
 

@@ -45,6 +45,9 @@ func (g *Guard) deploymentWrite(ctx context.Context, request admission.Request) 
 	if v.Reason != "" && !w.DryRun {
 		g.reportWrite(ctx, w, v)
 	}
+	if v.ProtectsOldPods && !w.DryRun {
+		g.protectOldPods(ctx, w.Live)
+	}
 	response := admission.Patched("", edits(w.Incoming, v.Stored)...)
 	if v.Reason != "" && !v.Observed {
 		response = response.WithWarnings(v.Warning)
@@ -57,6 +60,13 @@ func (g *Guard) policyRefusal(ctx context.Context, w core.Write) string {
 		return g.Cluster.PolicyRefusalToCreate(ctx, w.Incoming)
 	}
 	return g.Cluster.PolicyRefusal(ctx, w.Live, 0, *w.Incoming.Spec.Replicas)
+}
+
+// protectOldPods only logs a failure, since the write and the edits that go with it are right all the same.
+func (g *Guard) protectOldPods(ctx context.Context, d *appsv1.Deployment) {
+	if err := g.Cluster.ProtectOldPods(ctx, d); err != nil {
+		g.Log.Error(err, "the lower count may cut pods that still serve", "namespace", d.Namespace, "deployment", d.Name)
+	}
 }
 
 // read gives a fresh read its own time, and returns the cached snapshot with the error if it fails.

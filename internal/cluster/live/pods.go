@@ -21,26 +21,40 @@ import (
 // readPods adds to a fresh snapshot what matters only while pods change sides. An install that lacks
 // one of these rights goes on without that knowledge, since it still has to restore.
 func (c *Cluster) readPods(ctx context.Context, s core.Snapshot) (core.Snapshot, error) {
-	// A Rollout's pods come from the Deployment's template, so this finds them too.
-	selector, err := metav1.LabelSelectorAsSelector(s.Deployment.Spec.Selector)
+	ofPair, err := selectPair(s.Deployment)
 	if err != nil {
-		return s, fmt.Errorf("selector of Deployment %s: %w", client.ObjectKeyFromObject(s.Deployment), err)
+		return s, err
 	}
-	ofPair := []client.ListOption{client.InNamespace(s.Deployment.Namespace), client.MatchingLabelsSelector{Selector: selector}}
-	owners := ownersIn(s)
-	s.ReplicaSets = nil
+	s.ReplicaSets, err = c.replicaSets(ctx, ofPair, ownersIn(s)...)
+	if ignoreForbidden(err) != nil {
+		return s, err
+	}
+	return s, errors.Join(c.readPins(ctx, &s), c.readUnplaced(ctx, &s, ofPair))
+}
+
+// selectPair goes by the Deployment's selector. A Rollout's pods come from its template, so that finds them too.
+func selectPair(d *appsv1.Deployment) ([]client.ListOption, error) {
+	selector, err := metav1.LabelSelectorAsSelector(d.Spec.Selector)
+	if err != nil {
+		return nil, fmt.Errorf("selector of Deployment %s: %w", client.ObjectKeyFromObject(d), err)
+	}
+	return []client.ListOption{client.InNamespace(d.Namespace), client.MatchingLabelsSelector{Selector: selector}}, nil
+}
+
+// replicaSets lists those of these owners that have pods, or are kept.
+func (c *Cluster) replicaSets(ctx context.Context, ofPair []client.ListOption, owners ...types.UID) (sets []core.ReplicaSet, err error) {
 	err = eachPage(ctx, c.client, func(page *appsv1.ReplicaSetList) {
 		for i := range page.Items {
 			rs := core.ReplicaSetOf(&page.Items[i])
 			if slices.Contains(owners, rs.Owner) && (rs.Replicas > 0 || rs.IsKept()) {
-				s.ReplicaSets = append(s.ReplicaSets, rs)
+				sets = append(sets, rs)
 			}
 		}
 	}, ofPair...)
-	if ignoreForbidden(err) != nil {
-		return s, fmt.Errorf("list ReplicaSets: %w", err)
+	if err != nil {
+		return nil, fmt.Errorf("list ReplicaSets: %w", err)
 	}
-	return s, errors.Join(c.readPins(ctx, &s), c.readUnplaced(ctx, &s, ofPair))
+	return sets, nil
 }
 
 // ownersIn lists whatever may own a ReplicaSet of the pair.

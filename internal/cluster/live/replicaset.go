@@ -84,6 +84,21 @@ func (c *Cluster) LetGo(ctx context.Context, namespace string, rs core.ReplicaSe
 	return c.editReplicaSet(ctx, namespace, rs.Name, replicaSetEdit{UID: rs.UID, Annotations: map[string]*string{pair.AnnotationKept: nil}})
 }
 
+// ProtectOldPods takes the Deployment's count off its ReplicaSets. Its controller then meets a new count as one
+// more step of the rolling update, in which an old pod goes only once another is available.
+func (c *Cluster) ProtectOldPods(ctx context.Context, d *appsv1.Deployment) error {
+	ofPair, err := selectPair(d)
+	if err != nil {
+		return err
+	}
+	sets, err := c.replicaSets(ctx, ofPair, d.UID)
+	for _, rs := range sets {
+		edit := replicaSetEdit{UID: rs.UID, Annotations: map[string]*string{core.AnnotationDeploymentCount: nil}}
+		err = errors.Join(err, client.IgnoreNotFound(c.editReplicaSet(ctx, d.Namespace, rs.Name, edit)))
+	}
+	return err
+}
+
 func (c *Cluster) handOverAll(ctx context.Context, o Outcome) (err error) {
 	for _, rs := range o.Pods.HandOver {
 		err = errors.Join(err, client.IgnoreNotFound(c.HandOver(ctx, o.Deployment, rs)))

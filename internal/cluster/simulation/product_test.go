@@ -88,6 +88,11 @@ func (p *product) admit(old object, r request) object {
 		s.PolicyRefusal = p.policyRefusal(0, to)
 		v = core.Admit(s, write, p.policy, p.now())
 	}
+	if v.ProtectsOldPods && !r.dryRun {
+		for _, rs := range w.ownedBy(old.uid) {
+			rs.desired = absent
+		}
+	}
 	return r.incoming.mutated(v.Stored)
 }
 

@@ -39,6 +39,8 @@ var stories = []struct {
 		[]step{do(migrate), do(release), doWith(resizeBoth, 12), do(revert)}},
 	{"the same under RespectIgnoreDifferences", argoCD, func(s *setup) { s.respects = true },
 		[]step{do(migrate), do(release), doWith(resizeBoth, 12), do(revert)}},
+	{"both sides shrink, and self-heal lowers the old count that is restored", argoCD, func(s *setup) { s.onlyOutOfSync, s.heals = true, true },
+		[]step{do(migrate), do(release), doWith(resizeBoth, 20), do(release), doWith(resizeBoth, 8), do(revert)}},
 	{"git raises the Deployment and lowers the Rollout", anyTool, nil, []step{do(migrate), do(release), do(shiftToDeployment)}},
 	{"git raises the Deployment while the Rollout is short of pods", anyTool, func(s *setup) { s.manual = s.tool.argoCD },
 		[]step{do(migrate), do(release), doWith(resizeRollout, 10), do(starve), doWith(resizeDeployment, 8), do(feed)}},
