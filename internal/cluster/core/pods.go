@@ -188,10 +188,10 @@ func (t *podsPlanner) followCount() {
 func (t *podsPlanner) takeStep() {
 	c := &t.paired.Change
 	// The Deployment's own pods may be going in steps too, and the autoscaler has to follow each.
-	last := latest(latest(c.Since, c.Shrunk), t.lastStep())
 	if t.d.Lowers(t.Snapshot) {
-		last = t.now
+		c.Shrunk = t.now
 	}
+	last := latest(latest(c.Since, c.Shrunk), t.lastStep())
 	due := last.Add(t.StepInterval)
 	if t.now.Before(due) {
 		t.dueAt(due)

@@ -45,6 +45,7 @@ var WayBack = []Transition{
 	{[]Phase{Idle}, "Within a minute of a restore, Argo CD writes the 0 that it read before.", Idle, "Restore again.", (*stepper).oldZeroLanded, (*stepper).restoreAgain},
 	{[]Phase{Idle}, "A drain lowers it, or the guard holds back a count, behind Rollouts that serve.", Covered, "", (*stepper).becomesCovered, (*stepper).cover},
 	{[]Phase{Idle}, "The guard held back a count, and the same sync removes or empties the Rollouts.", Leaving, "", (*stepper).heldBackWithNoCover, (*stepper).leave},
+	{[]Phase{Idle}, "Argo Rollouts drained it, and the same sync removes the Rollouts.", Leaving, "", (*stepper).drainedWithNoCover, (*stepper).leave},
 	{[]Phase{Covered}, "Git asks for 0.", Idle, "Show the count to git.", (*stepper).gitSaysZero, (*stepper).endWayBack},
 	{[]Phase{Covered}, "It leaves the scope or opts out, its Rollouts get templates of their own, or nobody was there to see them go.", Idle, "Show the count to git.", (*stepper).noLongerOurs, (*stepper).endWayBack},
 	{[]Phase{Covered}, "The mode is not `enforce`, and a sync has given it its count.", Idle, "", (*stepper).raisedUnenforced, (*stepper).endWayBack},
@@ -107,6 +108,15 @@ func (t *stepper) becomesCovered() bool {
 // heldBackWithNoCover is for a sync that raised the count and removed the Rollouts so quickly that no pass came in between.
 func (t *stepper) heldBackWithNoCover() bool {
 	return t.Replicas() < t.standby.Raised.Replicas && t.Mode != scope.Outside && t.cause() != noCause
+}
+
+// drainedWithNoCover is for a sync that lowers the count to what the Rollouts have, which sets off a drain that
+// was blocked, and removes them before a pass has seen that.
+func (t *stepper) drainedWithNoCover() bool {
+	wasManaged := storedStandby(t.Snapshot) != nil && t.Drainer() != pair.OptedOut
+	drained := t.Replicas() == 0 && t.standby.Asked.Replicas > 0 && !ownership.OwnedBy(t.Deployment, isRestore)
+	justWent := len(t.withoutTerminating().Rollouts) == 0 && t.oldPodsServe()
+	return t.enforcing() && wasManaged && drained && justWent
 }
 
 func (t *stepper) cover() {
