@@ -162,6 +162,10 @@ func TestPodsServeOnTheWayBackFromADrain(t *testing.T) {
 		"Rollout set to 0, RespectIgnoreDifferences": {
 			tool: scene.WithArgoCD(respectIgnores), from: []commit{drainedOf3}, to: inGit(3, sized(drainer, 0)),
 		},
+		"Rollout set to 0 as git gets its first count, ApplyOutOfSyncOnly": {
+			tool: scene.WithArgoCD(outOfSyncOnly), from: []commit{inGit(bed.NoCount, drainer)}, to: inGit(3, sized(drainer, 0)),
+			prepare: func(s *team) { s.AwaitOwner(pair.RestoreFieldManager) },
+		},
 		"Rollout set to 0 a commit after the Deployment is raised": {
 			tool: scene.WithKubectl(inBackground), from: []commit{inGit(0, drainer), drainedOf3}, to: inGit(3, sized(drainer, 0)),
 		},

@@ -6,6 +6,7 @@ import (
 
 	"github.com/standdown/standdown/e2e/bed"
 	"github.com/standdown/standdown/internal/cluster/core"
+	"github.com/standdown/standdown/internal/cluster/ownership"
 	"github.com/standdown/standdown/internal/pair"
 )
 
@@ -34,6 +35,17 @@ func (s *Scene) AwaitCovered(pods int) {
 	s.AwaitCondition(Web, pair.ConditionHandedOver, core.Drained)
 	s.AwaitRecord(func(r core.Standby) bool {
 		return r.Phase == core.Covered && int(r.Replicas) == pods && r.Raised.Writer == ""
+	})
+}
+
+// AwaitOwner waits until the count of "web" belongs to this field manager.
+func (s *Scene) AwaitOwner(manager string) {
+	s.T.Helper()
+	s.Await(func() error {
+		if owner := ownership.Writer(s.Deployment(Web)); owner != manager {
+			return fmt.Errorf("want the count to belong to %s, got %s", manager, owner)
+		}
+		return nil
 	})
 }
 

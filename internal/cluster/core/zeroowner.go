@@ -25,11 +25,32 @@ func (t *stepper) ownerOfZero() string {
 			return pair.FieldManager
 		}
 		return ""
+	case t.argoHasNoCount():
+		// There is no difference to hide, and under some sync options a count that git gets later would never be sent.
+		if t.zeroIsHidden() {
+			return pair.RestoreFieldManager
+		}
+		return ""
 	case ownership.OwnedBy(d, isStanddown) || (!foreign && len(ownership.Owners(d)) > 0):
 		return ""
 	default:
 		return pair.FieldManager
 	}
+}
+
+// argoHasNoCount reports whether Argo CD applies a manifest that, as far as is known, has no count.
+func (in input) argoHasNoCount() bool {
+	d := in.Deployment
+	tool, _ := ownership.LastDeploy(d)
+	// The plugin and a claim take the count out of what is applied, while git may have one.
+	if tool.Manager != ownership.ArgoCDApply || labelledManaged(d) || ownership.OwnedBy(d, ownership.IsClaim) {
+		return false
+	}
+	if ownership.IsApply(tool) {
+		return !in.standby.Asked.known()
+	}
+	_, hasCount := LastAppliedCount(d)
+	return !hasCount
 }
 
 // ownerThatGitSees returns a field manager that the ignore rule does not name. Git's own 0 is left to the tool that
