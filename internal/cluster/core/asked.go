@@ -61,6 +61,9 @@ func (in input) askedOnDeployment() (ask AskedCount, certain bool) {
 		ask = askedBy(in.Replicas(), writer)
 		ask.DespiteRule = in.undidDrain(ask)
 		return ask, true
+	case in.Replicas() > 0 && sharesCount(d, tool.Manager) && !ownership.OwnedBy(d, ownership.HidesFromGit):
+		// Its apply had the count that a restore had set.
+		return askedBy(in.Replicas(), tool), true
 	case note.known() && !note.At.Before(recorded.At):
 		return note, note.Replicas > 0 || !ownership.IsArgoCD(note.Writer)
 	case toolOwns:

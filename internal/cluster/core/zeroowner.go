@@ -27,10 +27,10 @@ func (t *stepper) ownerOfZero() string {
 		return ""
 	case t.argoHasNoCount():
 		// There is no difference to hide, and under some sync options a count that git gets later would never be sent.
-		if t.zeroIsHidden() {
-			return pair.RestoreFieldManager
+		if ownership.OwnedBy(d, isRestore) && !t.zeroIsHidden() {
+			return ""
 		}
-		return ""
+		return pair.RestoreFieldManager
 	case ownership.OwnedBy(d, isStanddown) || (!foreign && len(ownership.Owners(d)) > 0):
 		return ""
 	default:

@@ -83,7 +83,10 @@ func (r *run) judgeCovered() *violation {
 	makesUp := slices.ContainsFunc(g.rollouts, func(live *rollout) bool {
 		return live.status.revision == 1 && live.scaleDown == progressively && live.available() < live.count
 	})
+	shown := slices.ContainsFunc(g.deployment.entries.owners(countField), func(e entry) bool { return e.name == shownManager })
 	switch {
+	case count == 0 && shown && r.tool.argoCD && r.git.deployment.count > 0 && g.rolloutsWant() > 0 && !r.unseen:
+		return violated("a drained Deployment is OutOfSync", "git says %d, and standdown shows it the 0", r.git.deployment.count)
 	case count == 0 || r.policy || makesUp:
 		return nil
 	case !r.mayRun:

@@ -20,8 +20,9 @@ import (
 // and the webhooks' conditions do around it is repeated here, for the model's objects.
 
 const (
-	// ignoredManager is the one that Argo CD's ignore rule names.
+	// ignoredManager is the one that Argo CD's ignore rule names, and shownManager one that it does not.
 	ignoredManager = pair.FieldManager
+	shownManager   = pair.RestoreFieldManager
 	holdManager    = pair.HoldFieldManager
 	// longestRestart is the longest absence that is not a new install.
 	longestRestart = time.Hour

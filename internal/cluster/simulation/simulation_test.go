@@ -11,7 +11,7 @@ import (
 const defaultSeeds = 400
 
 // hardSeeds are later seeds that have failed, and are played too.
-var hardSeeds = []uint64{431, 1476, 1602, 2190, 2242, 2299, 2406, 2479, 2606, 2617, 2620, 2951, 2996, 3216, 3347, 3667, 5244, 5351, 5573, 5670, 5895, 6342, 7639}
+var hardSeeds = []uint64{431, 1476, 1602, 1663, 2190, 2242, 2299, 2406, 2479, 2606, 2617, 2620, 2951, 2996, 3216, 3347, 3667, 5244, 5265, 5351, 5573, 5670, 5895, 6342, 7639}
 
 func TestStanddownIsNeverWorseThanAPlainCluster(t *testing.T) {
 	played := seeds(t)
