@@ -14,7 +14,7 @@ func (in input) countFor(c cause) int32 {
 	switch {
 	case c == rolloutGone && in.standby.Replicas == 0:
 		// The service was switched off, so only the sync that removes the Rollout switches it on again.
-		if asked.At.Before(in.standby.Left.Add(-in.longGrace())) {
+		if in.askedInEarlierSync() {
 			return 0
 		}
 		return asked.Replicas
@@ -22,7 +22,7 @@ func (in input) countFor(c cause) int32 {
 		return in.restoreCount()
 	case c == rolloutsEmptied && in.helmSentNoCount():
 		return 0
-	case c == rolloutsEmptied && asked.Replicas > 1:
+	case c == rolloutsEmptied && (asked.Replicas > 1 || in.argoSentNoCount()):
 		return in.restoreCount()
 	default:
 		return asked.Replicas
@@ -37,6 +37,17 @@ func (in input) helmSentNoCount() bool {
 	asked := in.standby.Asked
 	_, stripped := strippedCount(in.Deployment)
 	return byHelm && asked.Writer == ownership.Helm && !stripped && asked.At.Before(emptied.Add(-in.longGrace()))
+}
+
+// argoSentNoCount reports whether the ignore rule may have kept a new count out of the sync that emptied the Rollouts.
+func (in input) argoSentNoCount() bool {
+	asked := in.standby.Asked
+	_, stripped := strippedCount(in.Deployment)
+	return ownership.IsArgoCD(asked.Writer) && !stripped && in.zeroIsHidden() && in.askedInEarlierSync()
+}
+
+func (in input) askedInEarlierSync() bool {
+	return in.standby.Asked.At.Before(in.standby.Left.Add(-in.longGrace()))
 }
 
 // RestoreCount is the count that the Deployment needs when its Rollouts are gone, or 0 if nothing tells.
@@ -70,7 +81,6 @@ const nextSyncSettles = "; the next sync sets the count that git has"
 // doubt says why git may want another count than the one that is restored, or is "".
 func (in input) doubt(c cause, count int32) string {
 	asked := in.standby.Asked
-	old := asked.At.Before(in.standby.Left.Add(-in.longGrace()))
 	switch {
 	case count == 0 && asked.Replicas > 0 && c == rolloutsEmptied:
 		return fmt.Sprintf("standdown leaves it at %d: Helm asked for %d earlier, but not in this upgrade", in.Replicas(), asked.Replicas) + nextSyncSettles
@@ -80,7 +90,7 @@ func (in input) doubt(c cause, count int32) string {
 		return fmt.Sprintf("standdown restores %d pods: Argo CD's last 0 may have been only the live value", count) + nextSyncSettles
 	case count > asked.Replicas:
 		return fmt.Sprintf("standdown restores the %d pods that were serving: it knows no current count from git", count) + nextSyncSettles
-	case old:
+	case in.askedInEarlierSync():
 		return fmt.Sprintf("standdown restores the %d pods that git last asked for: this change did not send a count", count) + nextSyncSettles
 	case in.appliedUnseen():
 		return fmt.Sprintf("standdown restores the %d pods that git last asked for: it missed a later write, which may have said 0", count) + nextSyncSettles

@@ -36,6 +36,8 @@ var stories = []struct {
 		[]step{do(migrateWithoutCount), do(zeroRollout)}},
 	{"the same where the sync sends the live count", argoCD[:2], func(s *setup) { s.respects = true },
 		[]step{do(migrateWithoutCount), do(zeroRollout)}},
+	{"git has a count of 1, and raises it as the Rollout goes to 0", argoCD, func(s *setup) { s.onlyOutOfSync = true },
+		[]step{do(migrate), doWith(resizeDeployment, 1), do(release), doWith(resizeBoth, 5), do(zeroRollout)}},
 	{"the service is retired", anyTool, nil, []step{do(migrateToZero), do(retire)}},
 	{"git sets a drained Deployment to 0, and later retires the service", anyTool, nil, []step{do(migrate), do(zeroDeployment), do(retire)}},
 	{"git sets it to 0, and later gives it the pods", anyTool, nil, []step{do(migrate), do(zeroDeployment), do(zeroRollout)}},
