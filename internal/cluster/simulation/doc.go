@@ -17,11 +17,12 @@
 //
 // SIMULATION_SEEDS=5000 plays more seeds, and SIMULATION_SEED=17 plays one.
 //
-// Some histories still fail: 14 of the 2,000 seeds from 100000 on. Most are of these kinds:
+// Some histories still fail: 18 of the 2,000 seeds from 200000 on. Most are of these kinds:
 //
 //   - The deploy tool never sends git's count, as under ApplyOutOfSyncOnly, so an older one is restored.
-//   - A sync lowers the count during the way back's rolling update, and Kubernetes cuts old and new pods alike.
-//   - Argo Rollouts drains while standdown is away, or in the same second as another write.
+//   - A sync creates the Deployment anew under RespectIgnoreDifferences, with the 0 that it read, which is taken for git's.
+//   - Argo Rollouts or a sync writes the count while standdown is away.
+//   - An autoscaler needs a moment to make up for pods that a person removes.
 //   - An oracle expects a drain to be blocked by pods that are not available yet.
 //
 // Services, traffic routers, blue-green previews, quotas and caches that lag are not modelled.
