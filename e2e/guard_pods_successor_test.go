@@ -111,10 +111,10 @@ func TestPodsThatWereHandedOverOutlastALowerCount(t *testing.T) {
 	s.reach(emptiedOf3)
 	s.ShutGate()
 	metered := s.Meter(s.NS)
+	s.push(inGit(8, canaryOf3))
+	s.AwaitExactly(bed.Pods{Deployment: 8, Rollout: 3, Ready: 3})
 	s.push(inGit(8))
 	s.AwaitKept("rolling update")
-	// That is its count and its maxSurge, less the old pods.
-	s.AwaitExactly(bed.Pods{Deployment: 7, Rollout: 3, Ready: 3})
 
 	s.push(inGit(3))
 	s.AwaitExactly(bed.Pods{Deployment: 3, Rollout: 3, Ready: 3})
