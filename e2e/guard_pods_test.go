@@ -26,14 +26,14 @@ type sideChange struct {
 	control bool
 }
 
-// slowSync is for a story that needs two writes of one sync within the grace. On a busy machine, Argo CD takes many seconds between them.
+// slowSync is for a story that needs a prune and an apply within the grace. On a busy machine, Argo CD takes ten seconds and more between them.
 var slowSync = []string{"--grace=30s"}
 
 var manualBlueGreenOf3 = bed.Rollout{Replicas: 3, Strategy: "{blueGreen: {activeService: web, previewService: web-preview, autoPromotionEnabled: false}}"}
 
 var waysIn = map[string]sideChange{
 	"set to 0, canary, Argo CD": {
-		tool: scene.WithArgoCD(), from: []commit{inGit(3)}, to: emptiedOf3, guardArgs: slowSync,
+		tool: scene.WithArgoCD(), from: []commit{inGit(3)}, to: emptiedOf3,
 	},
 	"set to 0, blue-green with scaleDown, Helm": {
 		tool: scene.WithHelm(tools.Helm3), from: []commit{inGit(3)}, to: inGit(0, draining(blueGreenOf3, pair.Progressively)),

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	appsv1 "k8s.io/api/apps/v1"
@@ -72,6 +73,10 @@ func (b *Bed) InstallGuard(ctx context.Context, namespace string, extra ...strin
 
 func guardHome(namespace string) string { return namespace + "-guard" }
 
+// SharedGrace is the shared guard's grace. With all cores busy, Argo CD now and then takes the
+// default five seconds between two writes of one sync.
+const SharedGrace = 10 * time.Second
+
 // sharedGuards has, for each bed, a function that starts its shared guard once.
 var sharedGuards sync.Map
 
@@ -86,7 +91,7 @@ func (b *Bed) SharedGuard(ctx context.Context, namespace string) (*Guard, error)
 	stored, _ := sharedGuards.LoadOrStore(b, sync.OnceValues(func() (*Guard, error) {
 		ctx, cancel := context.WithTimeout(b.life, startTimeout)
 		defer cancel()
-		g, err := b.installGuard(ctx, "common", label, []string{"--selector=" + GuardedLabel + "=true"})
+		g, err := b.installGuard(ctx, "common", label, []string{"--selector=" + GuardedLabel + "=true", "--grace=" + SharedGrace.String()})
 		if err != nil {
 			return nil, err
 		}

@@ -50,11 +50,11 @@ func (s *Scene) AwaitOwner(manager string) {
 }
 
 // OutlastTheSync waits until no write can be taken for a part of the sync that last gave "web" a count.
-// That is three graces, which is far less than lies between two commits of a real team.
+// That is three of the shared guard's graces, which is far less than lies between two commits of a real team.
 func (s *Scene) OutlastTheSync() {
 	s.T.Helper()
 	// Field managers are dated to the second.
-	const apart = 3*core.DefaultGrace + 2*time.Second
+	const apart = 3*bed.SharedGrace + 2*time.Second
 	s.AwaitRecord(func(r core.Standby) bool { return time.Since(r.Asked.At) > apart })
 }
 
