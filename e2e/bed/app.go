@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -59,7 +60,14 @@ type AppStatus struct {
 	OperationState struct {
 		Phase, Message string
 		Operation      struct{ Info []struct{ Value string } }
-		SyncResult     struct{ Revision string }
+		SyncResult     struct {
+			Revision string
+			Source   struct {
+				Plugin struct {
+					Parameters []struct{ Name, String string }
+				}
+			}
+		}
 	}
 	Conditions []struct{ Type, Message string }
 }
@@ -174,8 +182,11 @@ func (a *App) sync(ctx context.Context, strategy string) (AppStatus, error) {
 }
 
 // Terminate ends a sync that is waiting for something, as `argocd app terminate-op` does. Argo CD can
-// write the phase Running over that request, so it is repeated for as long as the sync goes on waiting.
+// write the phase Running over that request, so it is repeated until that sync has ended.
 func (a *App) Terminate(ctx context.Context) error {
+	// A sync that has ended meanwhile would stay Terminating for good.
+	const ifRunning = `[{"op": "test", "path": "/status/operationState/phase", "value": "Running"},
+		{"op": "replace", "path": "/status/operationState/phase", "value": "Terminating"}]`
 	ctx, cancel := context.WithTimeout(ctx, Patience)
 	defer cancel()
 	first, err := a.Status(ctx)
@@ -188,9 +199,10 @@ func (a *App) Terminate(ctx context.Context) error {
 			return err
 		}
 		operation := status.OperationState
-		stillWaits := operation.Phase == "Running" && operation.Message == first.OperationState.Message
+		// Its message changes as it goes on. An automatic sync that follows it has another commit, or other parameters.
+		stillWaits := operation.Phase == "Running" && reflect.DeepEqual(operation.SyncResult, first.OperationState.SyncResult)
 		if stillWaits {
-			err = a.patch(ctx, `{"status": {"operationState": {"phase": "Terminating"}}}`)
+			err = a.request(a.bed.Clientset.RESTClient().Patch(types.JSONPatchType)).Body([]byte(ifRunning)).Do(ctx).Error()
 		}
 		if stillWaits || operation.Phase == "Terminating" {
 			return errors.Join(fmt.Errorf("the sync of %s has not ended: %+v", a.Name, operation), err)
