@@ -37,7 +37,7 @@ func askedBy(replicas int32, tool ownership.Entry) AskedCount {
 func (in input) askedOnDeployment() (ask AskedCount, certain bool) {
 	d, recorded := in.Deployment, in.standby.Asked
 	tool, deployed := ownership.LastDeploy(d)
-	if count, stripped := strippedCount(d); stripped && deployed {
+	if count, stripped := StrippedCount(d); stripped && deployed {
 		return askedBy(count, tool), true
 	}
 	writer, _ := ownership.WriterEntry(d)
@@ -133,9 +133,9 @@ func LastAppliedCount(o metav1.Object) (int32, bool) {
 	return *manifest.Spec.Replicas, true
 }
 
-// strippedCount returns the count that a render took out of the manifest.
-func strippedCount(d *appsv1.Deployment) (int32, bool) {
-	count, err := strconv.ParseInt(d.Annotations[pair.AnnotationDeclaredReplicas], 10, 32)
+// StrippedCount returns the count that a render took out of the manifest.
+func StrippedCount(o metav1.Object) (int32, bool) {
+	count, err := strconv.ParseInt(o.GetAnnotations()[pair.AnnotationDeclaredReplicas], 10, 32)
 	return int32(count), err == nil && count >= 0
 }
 

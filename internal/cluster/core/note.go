@@ -15,12 +15,17 @@ import (
 // The note is the annotation in which the guard tells the controller what count a deploy tool asked for.
 // An annotation is part of the write itself, while a write to the status would make the writer's own conflict.
 
-// askedInNote returns what the guard last saw a deploy tool ask of a Deployment at 0.
-func askedInNote(d *appsv1.Deployment) AskedCount {
+// NoteOf returns what the guard last saw a deploy tool ask of a Deployment at 0, if it has a note that can be read.
+func NoteOf(o metav1.Object) (AskedCount, bool) {
 	var a AskedCount
-	if json.Unmarshal([]byte(d.Annotations[pair.AnnotationHeldReplicas]), &a) != nil {
-		return AskedCount{}
+	if json.Unmarshal([]byte(o.GetAnnotations()[pair.AnnotationHeldReplicas]), &a) != nil {
+		return AskedCount{}, false
 	}
+	return a, true
+}
+
+func askedInNote(d *appsv1.Deployment) AskedCount {
+	a, _ := NoteOf(d)
 	return a
 }
 

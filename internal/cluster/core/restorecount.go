@@ -35,14 +35,14 @@ func (in input) helmSentNoCount() bool {
 	emptied, _ := in.withoutTerminating().emptiedByManifest()
 	byHelm := in.FirstRollout(func(r *pair.Rollout) bool { return ownership.Writer(r) == ownership.Helm }) != nil
 	asked := in.standby.Asked
-	_, stripped := strippedCount(in.Deployment)
+	_, stripped := StrippedCount(in.Deployment)
 	return byHelm && asked.Writer == ownership.Helm && !stripped && asked.At.Before(emptied.Add(-in.longGrace()))
 }
 
 // argoSentNoCount reports whether the ignore rule may have kept a new count out of the sync that emptied the Rollouts.
 func (in input) argoSentNoCount() bool {
 	asked := in.standby.Asked
-	_, stripped := strippedCount(in.Deployment)
+	_, stripped := StrippedCount(in.Deployment)
 	return ownership.IsArgoCD(asked.Writer) && !stripped && in.zeroIsHidden() && in.askedInEarlierSync()
 }
 
@@ -59,7 +59,7 @@ func (s Snapshot) RestoreCount() int32 {
 func (in input) restoreCount() int32 {
 	r := in.standby
 	// A render puts git's count in an annotation, which every sync brings.
-	declared, stripped := strippedCount(in.Deployment)
+	declared, stripped := StrippedCount(in.Deployment)
 	asked := r.Asked.Replicas
 	if stripped {
 		asked = declared

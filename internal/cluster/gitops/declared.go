@@ -3,7 +3,6 @@ package gitops
 import (
 	"encoding/json"
 	"slices"
-	"strconv"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,11 +14,9 @@ import (
 
 // readDeclared fills in what the manifest that was last applied says of the count. live is the count that the object has now.
 func (s *Sync) readDeclared(o metav1.Object, live int32) {
-	owners := ownership.Owners(o)
-	ownedBy := func(match func(metav1.ManagedFieldsEntry) bool) bool { return slices.ContainsFunc(owners, match) }
 	inLastApplied, hasLastApplied := s.lastApplied(o)
 	switch {
-	case ownedBy(isWholeApply):
+	case ownership.OwnedBy(o, isWholeApply):
 		s.Declares, s.Count = Yes, &live
 	case inLastApplied != nil:
 		s.Declares, s.Count = Yes, inLastApplied
@@ -29,7 +26,7 @@ func (s *Sync) readDeclared(o metav1.Object, live int32) {
 		s.Declares = No
 	case hasLastApplied:
 		s.Declares = No
-	case ownedBy(isToolsUpdate):
+	case ownership.OwnedBy(o, isToolsUpdate):
 		s.Declares, s.Count = Yes, &live
 	case s.object.Kind == kindRollout && ownership.Writer(o) == pair.RolloutsFieldManager:
 		// Argo Rollouts writes its own count only where there is none.
@@ -40,17 +37,17 @@ func (s *Sync) readDeclared(o metav1.Object, live int32) {
 	if live == 0 && s.Declares != No && inLastApplied == nil {
 		s.readHeldBack(o)
 	}
-	stripped, err := strconv.ParseInt(o.GetAnnotations()[pair.AnnotationDeclaredReplicas], 10, 32)
-	if err == nil && stripped >= 0 && s.Declares == No {
-		s.Count = new(int32(stripped))
+	count, stripped := core.StrippedCount(o)
+	if stripped && s.Declares == No {
+		s.Count = &count
 	}
 }
 
 // readHeldBack takes the count from the guard's note. The owner of the 0 does not tell: that is standdown
 // under Argo CD and Flux, and under other tools the one that asked for more.
 func (s *Sync) readHeldBack(o metav1.Object) {
-	var asked core.AskedCount
-	if err := json.Unmarshal([]byte(o.GetAnnotations()[pair.AnnotationHeldReplicas]), &asked); err != nil {
+	asked, noted := core.NoteOf(o)
+	if !noted {
 		return
 	}
 	// Argo CD's 0 may be only the live value.
@@ -75,7 +72,7 @@ func (s *Sync) lastApplied(o metav1.Object) (count *int32, believed bool) {
 }
 
 func isWholeApply(e metav1.ManagedFieldsEntry) bool {
-	return e.Operation == metav1.ManagedFieldsOperationApply && e.Subresource == "" && !ownership.IsOurs(e.Manager)
+	return ownership.IsApply(e) && e.Subresource == "" && !ownership.IsOurs(e.Manager)
 }
 
 func isToolsUpdate(e metav1.ManagedFieldsEntry) bool {
